@@ -1,1 +1,1 @@
-treadle_library(passes USES analysis library)
+treadle_library(passes USES analysis library RECURSE)

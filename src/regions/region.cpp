@@ -12,7 +12,7 @@
 #include "ir/json.h"
 
 #include "ir/visit.h"
-#include "passes/parallelize.h"
+#include "passes/loops/parallelize.h"
 #include "regions/snapshots.h"
 #include "runtime/library/openblas.h"
 #include "support/shared_library.h"

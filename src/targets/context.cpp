@@ -7,8 +7,8 @@
 #include <stdexcept>
 
 #include "library/routines.h"
-#include "passes/extract_transfers.h"
-#include "passes/remove_transfers.h"
+#include "passes/arrays/extract_transfers.h"
+#include "passes/arrays/remove_transfers.h"
 
 namespace treadle {
 namespace {

@@ -10,8 +10,8 @@
 #include "mesh/partition/deep_halos.h"
 #include "mesh/partition/explain.h"
 #include "mesh/partition/prepare.h"
-#include "passes/remove_dead_code.h"
-#include "passes/simplify.h"
+#include "passes/cleanup/remove_dead_code.h"
+#include "passes/cleanup/simplify.h"
 
 namespace treadle::mesh {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "analysis/memory.h"
 #include "ir/visit.h"
-#include "passes/remove_dead_code.h"
+#include "passes/cleanup/remove_dead_code.h"
 
 namespace treadle::mesh {
 namespace {

@@ -2,9 +2,9 @@
 #include "library/fft.h"
 #include "library/hints.h"
 #include "library/routines.h"
+#include "passes/arrays/extract_transfers.h"
+#include "passes/arrays/remove_transfers.h"
 #include "passes/expand_sorts.h"
-#include "passes/extract_transfers.h"
-#include "passes/remove_transfers.h"
 #include "targets/context.h"
 
 namespace treadle {

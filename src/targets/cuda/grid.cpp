@@ -10,7 +10,7 @@
 #include "ir/validate.h"
 #include "ir/verify.h"
 #include "passes/common.h"
-#include "passes/parallelize.h"
+#include "passes/loops/parallelize.h"
 #include "passes/scheduled.h"
 #include "support/error.h"
 #include "targets/cuda/architectures.h"

@@ -1,12 +1,12 @@
 #include <algorithm>
 
+#include "passes/arrays/extract_transfers.h"
+#include "passes/arrays/narrow_parameters.h"
+#include "passes/cleanup/fix_bounds.h"
+#include "passes/cleanup/simplify.h"
 #include "passes/expand_sorts.h"
-#include "passes/extract_transfers.h"
-#include "passes/filter_in_place.h"
-#include "passes/fix_bounds.h"
-#include "passes/narrow_parameters.h"
+#include "passes/masks/filter_in_place.h"
 #include "passes/scheduled.h"
-#include "passes/simplify.h"
 #include "targets/context.h"
 #include "targets/cuda/schedule/users_kernels.h"
 

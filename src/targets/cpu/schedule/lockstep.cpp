@@ -6,7 +6,7 @@
 #include "analysis/cost.h"
 #include "ir/builder.h"
 #include "passes/common.h"
-#include "passes/totals.h"
+#include "passes/reductions/totals.h"
 #include "targets/cpu/schedule/lanes.h"
 #include "targets/cpu/schedule/pack.h"
 #include "targets/cpu/schedule/straight.h"

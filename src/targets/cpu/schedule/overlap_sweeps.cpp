@@ -2,7 +2,7 @@
 
 #include "analysis/cost.h"
 #include "passes/common.h"
-#include "passes/skew.h"
+#include "passes/loops/skew.h"
 #include "targets/cpu/schedule/straight.h"
 
 namespace treadle::cpu {

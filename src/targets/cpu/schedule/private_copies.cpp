@@ -2,9 +2,9 @@
 
 #include "analysis/dependences.h"
 #include "passes/common.h"
-#include "passes/privatize.h"
-#include "passes/scatters.h"
-#include "passes/totals.h"
+#include "passes/masks/privatize.h"
+#include "passes/masks/scatters.h"
+#include "passes/reductions/totals.h"
 #include "targets/cpu/schedule/staging.h"
 
 namespace treadle::cpu {

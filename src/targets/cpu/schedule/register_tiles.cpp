@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "passes/common.h"
-#include "passes/tileable.h"
+#include "passes/contractions/tileable.h"
 #include "targets/cpu/features.h"
 
 namespace treadle::cpu {

@@ -1,8 +1,8 @@
 #include "targets/cpu/schedule/row_sweep.h"
 
 #include "passes/common.h"
-#include "passes/crossed_sums.h"
-#include "passes/thin_products.h"
+#include "passes/contractions/thin_products.h"
+#include "passes/reductions/crossed_sums.h"
 
 namespace treadle::cpu {
 namespace {

@@ -3,7 +3,7 @@
 #include "analysis/cost.h"
 #include "ir/builder.h"
 #include "passes/common.h"
-#include "passes/scatters.h"
+#include "passes/masks/scatters.h"
 
 namespace treadle::cpu {
 namespace {

@@ -8,8 +8,8 @@
 #include "analysis/reduction_shape.h"
 #include "ir/builder.h"
 #include "passes/common.h"
-#include "passes/scatters.h"
-#include "passes/totals.h"
+#include "passes/masks/scatters.h"
+#include "passes/reductions/totals.h"
 #include "targets/cpu/schedule/grain.h"
 #include "targets/cpu/schedule/straight.h"
 

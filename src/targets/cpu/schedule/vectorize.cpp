@@ -7,7 +7,7 @@
 #include "analysis/reduction_shape.h"
 #include "ir/builder.h"
 #include "passes/common.h"
-#include "passes/totals.h"
+#include "passes/reductions/totals.h"
 #include "targets/cpu/schedule/straight.h"
 
 namespace treadle::cpu {

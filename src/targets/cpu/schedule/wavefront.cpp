@@ -9,7 +9,7 @@
 #include "analysis/rates.h"
 #include "ir/builder.h"
 #include "passes/common.h"
-#include "passes/time_loop.h"
+#include "passes/sweeps/time_loop.h"
 #include "targets/cpu/schedule/grain.h"
 #include "targets/cpu/schedule/straight.h"
 

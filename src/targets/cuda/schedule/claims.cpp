@@ -5,11 +5,11 @@
 #include "analysis/dependences.h"
 #include "analysis/facts.h"
 #include "ir/builder.h"
-#include "passes/fuse_maps.h"
-#include "passes/fuse_reductions.h"
-#include "passes/join_branches.h"
+#include "passes/cleanup/join_branches.h"
+#include "passes/loops/fuse_maps.h"
+#include "passes/masks/scatters.h"
 #include "passes/nest.h"
-#include "passes/scatters.h"
+#include "passes/reductions/fuse_reductions.h"
 
 namespace treadle::cuda {
 namespace {

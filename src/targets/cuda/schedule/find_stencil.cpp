@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "passes/arrays/twins.h"
 #include "passes/common.h"
-#include "passes/shifts.h"
-#include "passes/twins.h"
+#include "passes/sweeps/shifts.h"
 #include "targets/cuda/schedule/stencil.h"
 
 namespace treadle::cuda {

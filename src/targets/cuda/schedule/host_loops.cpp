@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "analysis/rates.h"
-#include "passes/totals.h"
+#include "passes/reductions/totals.h"
 #include "targets/cuda/schedule/timing.h"
 
 namespace treadle::cuda {

@@ -8,7 +8,7 @@
 #include "analysis/timing.h"
 #include "library/routines.h"
 #include "passes/common.h"
-#include "passes/skew.h"
+#include "passes/loops/skew.h"
 #include "targets/cuda/schedule/host_loops.h"
 #include "targets/cuda/schedule/shared_copies.h"
 #include "targets/cuda/schedule/team.h"

@@ -7,8 +7,8 @@
 
 #include "ir/builder.h"
 #include "passes/common.h"
-#include "passes/interior.h"
-#include "passes/together.h"
+#include "passes/sweeps/interior.h"
+#include "passes/sweeps/together.h"
 
 namespace treadle::cuda {
 namespace {

@@ -4,8 +4,8 @@
 #include <bit>
 
 #include "passes/common.h"
-#include "passes/privatize.h"
-#include "passes/scatters.h"
+#include "passes/masks/privatize.h"
+#include "passes/masks/scatters.h"
 
 namespace treadle::cuda {
 namespace {

@@ -6,7 +6,7 @@
 #include <bit>
 
 #include "passes/common.h"
-#include "passes/tileable.h"
+#include "passes/contractions/tileable.h"
 
 namespace treadle::cuda {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "analysis/sizes.h"
 #include "passes/common.h"
-#include "passes/skew.h"
+#include "passes/loops/skew.h"
 
 namespace treadle::cuda {
 

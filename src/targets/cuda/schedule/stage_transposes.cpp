@@ -5,7 +5,7 @@
 
 #include "ir/builder.h"
 #include "passes/common.h"
-#include "passes/interior.h"
+#include "passes/sweeps/interior.h"
 
 namespace treadle::cuda {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "analysis/facts.h"
 #include "analysis/sizes.h"
-#include "passes/time_loop.h"
-#include "passes/versions.h"
+#include "passes/sweeps/time_loop.h"
+#include "passes/sweeps/versions.h"
 
 namespace treadle::cuda {
 

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "passes/common.h"
-#include "passes/crossed_sums.h"
+#include "passes/reductions/crossed_sums.h"
 #include "targets/cuda/schedule/lanes.h"
 
 namespace treadle::cuda {

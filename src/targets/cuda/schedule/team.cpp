@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "passes/common.h"
-#include "passes/totals.h"
+#include "passes/reductions/totals.h"
 #include "targets/cuda/schedule/failures.h"
 #include "targets/cuda/schedule/hazards.h"
 #include "targets/cuda/schedule/lanes.h"

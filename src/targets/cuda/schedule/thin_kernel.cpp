@@ -1,6 +1,6 @@
 #include "targets/cuda/schedule/thin_kernel.h"
 
-#include "passes/thin_products.h"
+#include "passes/contractions/thin_products.h"
 
 namespace treadle::cuda {
 namespace {

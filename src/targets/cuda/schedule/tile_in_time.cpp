@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "passes/twins.h"
+#include "passes/arrays/twins.h"
 #include "targets/cuda/schedule/tile_kernel.h"
 
 namespace treadle::cuda {

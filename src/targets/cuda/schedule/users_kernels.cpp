@@ -9,8 +9,8 @@
 #include "ir/builder.h"
 #include "ir/verify.h"
 #include "ir/visit.h"
+#include "passes/reductions/totals.h"
 #include "passes/scheduled.h"
-#include "passes/totals.h"
 #include "support/error.h"
 
 namespace treadle::cuda {
