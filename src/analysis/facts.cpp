@@ -169,11 +169,13 @@ void Facts::assume_after(const ir::Stmt& stmt) {
   }
 }
 
-void Facts::assume_definitions(const ir::Stmt& stmt) {
-  ir::walk(stmt, [&](const ir::Stmt& inner) {
-    if (inner.is<ir::Let>()) assume_after(inner);
-    for (const ir::Axis& axis : ir::axes_of(inner)) assume(axis);
+Facts Facts::throughout(const ir::Function& function) {
+  Facts facts(function);
+  ir::walk(function.body, [&](const ir::Stmt& inner) {
+    if (inner.is<ir::Let>()) facts.assume_after(inner);
+    for (const ir::Axis& axis : ir::axes_of(inner)) facts.assume(axis);
   });
+  return facts;
 }
 
 bool Facts::proves(const Expr& condition) const { return simplify(condition).is_true(); }

@@ -23,6 +23,9 @@ class Facts {
   Facts() = default;
   /// Knows the function's guards, and that extents are not negative and fit in memory.
   explicit Facts(const ir::Function& function);
+  /// Knows the bounds of every counter and the value of every Let too. They hold wherever those
+  /// variables are in scope, so no Scope is needed.
+  static Facts throughout(const ir::Function& function);
 
   /// Forgets, when it ends, what was learnt while it lived.
   class [[nodiscard]] Scope {
@@ -43,10 +46,6 @@ class Facts {
   void assume(const ir::Axis& axis);
   /// After `stmt`: the value of a Let, the condition of a Check, the extents of an Allocate.
   void assume_after(const ir::Stmt& stmt);
-
-  /// The bounds of every counter and the value of every Let in `stmt`. They hold wherever those
-  /// variables are in scope, so no Scope is needed.
-  void assume_definitions(const ir::Stmt& stmt);
 
   bool proves(const ir::Expr& condition) const;
   /// Constant bounds of an int64 expression.

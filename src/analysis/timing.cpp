@@ -102,12 +102,6 @@ class Timer {
             on(std::clamp(pieces, 1.0, rates_.cores)));
   }
 
-  static Stmt body_of(const Stmt& stmt) {
-    Stmt body;
-    for_each_child(stmt, [&](const Stmt& child) { body = child; });
-    return body;
-  }
-
   double of_routine(const Library& call, const Stmt& stmt) const {
     const View& output = call.outputs[0];
     const double length = length_of(call, sizes_);

@@ -28,6 +28,10 @@ const Buffer* declared_buffer(const Stmt& stmt);
 
 /// The axes of a Loop, Map, Reduce or Scan; otherwise none.
 Axes axes_of(const Stmt& stmt);
+/// The last child, which is the body of a loop of any kind; null if there is none.
+Stmt body_of(const Stmt& stmt);
+/// Whether it is a Loop, a While, an If or a Block.
+bool is_control(const Stmt& stmt);
 /// Whether it is a Map, a Reduce or a Scan.
 bool is_parallel(const Stmt& stmt);
 
@@ -38,6 +42,8 @@ bool contains(const Stmt& stmt) {
   return contains(stmt, [](const Stmt& inner) { return (inner.is<Nodes>() || ...); });
 }
 bool uses(const Expr& expr, const Var& var);
+/// Whether `expr` uses a counter of `axes`.
+bool varies_along(const Expr& expr, const Axes& axes);
 /// The variables in `expr`.
 std::set<Var> vars_in(const Expr& expr);
 /// Whether a Return, or a Leave of a Block outside it, can end `stmt` early.

@@ -1,5 +1,6 @@
 // The read-only half of visit.h.
 
+#include <algorithm>
 #include <unordered_set>
 
 #include "ir/fields.h"
@@ -56,6 +57,16 @@ Axes axes_of(const Stmt& stmt) {
   return {};
 }
 
+Stmt body_of(const Stmt& stmt) {
+  Stmt body;
+  for_each_child(stmt, [&](const Stmt& child) { body = child; });
+  return body;
+}
+
+bool is_control(const Stmt& stmt) {
+  return stmt.is<Loop>() || stmt.is<While>() || stmt.is<If>() || stmt.is<Block>();
+}
+
 bool is_parallel(const Stmt& stmt) {
   return stmt.is<Map>() || stmt.is<Reduce>() || stmt.is<Scan>();
 }
@@ -90,6 +101,11 @@ std::set<Var> vars_in(const Expr& expr) {
     if (part.var() != nullptr) vars.insert(*part.var());
   });
   return vars;
+}
+
+bool varies_along(const Expr& expr, const Axes& axes) {
+  const std::set<Var> vars = vars_in(expr);
+  return std::ranges::any_of(axes, [&](const Axis& axis) { return vars.contains(axis.var); });
 }
 
 bool uses(const Expr& expr, const Var& var) {

@@ -39,9 +39,7 @@ class Meter {
     Stmts result;
     for (size_t k = 0; k < stmts.size(); ++k) {
       const Stmt& stmt = stmts[k];
-      const bool is_control =
-          stmt.is<Loop>() || stmt.is<While>() || stmt.is<If>() || stmt.is<Block>();
-      if (is_control && contains<Map, Reduce, Scan, Library>(stmt)) {
+      if (is_control(stmt) && contains<Map, Reduce, Scan, Library>(stmt)) {
         const Stmt around = stmt.is<Loop>() && !contains(stmt, communicates) ? stmt : Stmt();
         result.push_back(map_children(
             stmt, [&](const Stmt& child) { return metered(child, held + own[k], around); }));

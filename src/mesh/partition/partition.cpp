@@ -258,8 +258,7 @@ Program partition(const Function& original, const Grid& grid, int halo_steps,
   const Function function = grid.ranks() > 1 ? prepare(original) : original;
   const analysis::Memory memory(function);
   const analysis::Sizes sizes(function);
-  analysis::Facts facts(function);
-  facts.assume_definitions(function.body);
+  const auto facts = analysis::Facts::throughout(function);
   Arrays arrays(function, memory);
   double largest = 1;
   for (const Array& array : arrays.all()) largest = std::max(largest, array.elements());

@@ -82,8 +82,7 @@ Stmt hoist_from(const Stmt& stmt, const analysis::Facts& facts, Remarks& remarks
 }  // namespace
 
 Function hoist_checks(const Function& function, Remarks& remarks) {
-  analysis::Facts facts(function);
-  facts.assume_definitions(function.body);
+  const auto facts = analysis::Facts::throughout(function);
   return function.with_body(
       rewrite(function.body, [&](const Stmt& stmt) { return hoist_from(stmt, facts, remarks); }));
 }

@@ -122,8 +122,7 @@ class InvariantHoister {
 
 Function hoist_invariants(const Function& function, Remarks& remarks) {
   const analysis::Memory memory(function);
-  analysis::Facts facts(function);
-  facts.assume_definitions(function.body);
+  const auto facts = analysis::Facts::throughout(function);
   return function.with_body(rewrite(function.body, [&](const Stmt& stmt) {
     if ((!stmt.is<Loop>() && !stmt.is<While>()) || !contains(stmt, is_parallel)) return stmt;
     return InvariantHoister(stmt, memory, facts).hoisted(remarks);

@@ -102,11 +102,6 @@ Expr Contraction::guarded(const Expr& expr, const analysis::Facts& facts,
   });
 }
 
-bool varies_along(const Expr& expr, const Axes& axes) {
-  const std::set<Var> vars = vars_in(expr);
-  return std::ranges::any_of(axes, [&](const Axis& axis) { return vars.contains(axis.var); });
-}
-
 Axes chained(Axes first, const Axes& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;

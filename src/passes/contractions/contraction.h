@@ -72,8 +72,6 @@ struct Contraction {
   analysis::Facts inside(analysis::Facts facts) const;
 };
 
-/// Whether `expr` uses a counter of `axes`.
-bool varies_along(const ir::Expr& expr, const ir::Axes& axes);
 /// One after the other.
 ir::Axes chained(ir::Axes first, const ir::Axes& second);
 /// The extents, at least 0; and how far along each axis its counter is.

@@ -210,8 +210,7 @@ Function block_triangles(const Function& function, Remarks& remarks) {
   const analysis::Memory memory(function);
   const analysis::Dependences dependences(memory);
   const analysis::Sizes sizes(function);
-  analysis::Facts facts(function);
-  facts.assume_definitions(function.body);
+  const auto facts = analysis::Facts::throughout(function);
   const analysis::Intervals intervals(function.body);
   const auto is_uneven = [&](const Stmt& stmt) {
     return stmt.is<Loop>() && intervals.varies(stmt.as<Loop>()->axis.end);

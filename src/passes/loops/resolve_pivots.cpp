@@ -25,9 +25,8 @@ struct PivotUpdate {
 
 class PivotResolver {
  public:
-  explicit PivotResolver(const Function& function) : memory_(function), facts_(function) {
-    facts_.assume_definitions(function.body);
-  }
+  explicit PivotResolver(const Function& function)
+      : memory_(function), facts_(analysis::Facts::throughout(function)) {}
 
   Stmt resolve(const Stmt& stmt, Remarks& remarks) const {
     if (const auto update = stmt.is<Loop>() ? as_update(stmt) : std::nullopt;

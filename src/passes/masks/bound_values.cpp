@@ -257,8 +257,7 @@ Function bound_values(const Function& function, Remarks& remarks) {
     return check != nullptr && check->exception == "IndexError" && check->condition.reads_memory();
   });
   if (!checks_an_array) return function;
-  analysis::Facts facts(function);
-  facts.assume_definitions(function.body);
+  auto facts = analysis::Facts::throughout(function);
   const auto body = ValueBounder(function, std::move(facts)).decided(function.body);
   return body ? simplify(function.with_body(*body), remarks) : function;
 }

@@ -250,8 +250,7 @@ class FilteringLoop {
 Function filter_in_place(const Function& function, Remarks& remarks) {
   if (!contains<Scan>(function.body) || !contains<Slot>(function.body)) return function;
   const analysis::Memory memory(function);
-  analysis::Facts facts(function);
-  facts.assume_definitions(function.body);
+  const auto facts = analysis::Facts::throughout(function);
   const FilterAnalyses known{memory, analysis::Sizes(function), Packings(function, memory, facts)};
   bool changed = false;
   const Stmt body = rewrite(function.body, [&](const Stmt& scope) {

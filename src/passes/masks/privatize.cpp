@@ -100,8 +100,7 @@ Stmt Scatter::with_stores(const Stmt& body,
 Function privatize(const Function& function, const Copying& copying, Remarks& remarks) {
   const analysis::Memory memory(function);
   const analysis::Sizes sizes(function);
-  analysis::Facts facts(function);
-  facts.assume_definitions(function.body);
+  const auto facts = analysis::Facts::throughout(function);
   const auto visit = [&](const auto& self, const Stmt& stmt) -> Stmt {
     if (!is_parallel(stmt)) return map_children(stmt, [&](const Stmt& s) { return self(self, s); });
     const std::optional<Scatter> scatter = Scatter::of(stmt, memory, sizes);

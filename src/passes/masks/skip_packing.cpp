@@ -26,7 +26,7 @@ class Unpacker {
  public:
   Unpacker(const Function& function, Remarks& remarks)
       : memory_(function),
-        facts_(with_definitions(function)),
+        facts_(analysis::Facts::throughout(function)),
         sizes_(function),
         dependences_(memory_),
         packings_(function, memory_, facts_),
@@ -51,12 +51,6 @@ class Unpacker {
   }
 
  private:
-  static analysis::Facts with_definitions(const Function& function) {
-    analysis::Facts facts(function);
-    facts.assume_definitions(function.body);
-    return facts;
-  }
-
   /// The packings that are being skipped, by their targets.
   using Skipped = std::map<Buffer, const Packing*>;
 

@@ -22,10 +22,6 @@ void add_conjuncts(const Expr& condition, Exprs& all) {
   for (const Expr& side : condition.operands()) add_conjuncts(side, all);
 }
 
-bool uses_any(const Expr& expr, const Axes& axes) {
-  return std::ranges::any_of(axes, [&](const Axis& axis) { return uses(expr, axis.var); });
-}
-
 /// A value as the condition under which it is not `op`'s identity, and what it is then.
 std::pair<Expr, Expr> mask_and_term(Op op, const Expr& value) {
   const Expr neutral = identity(op, value.type());
@@ -98,14 +94,18 @@ class BinFinder {
 
   std::optional<BinTest> test_in(const Expr& mask, const Axes& elements,
                                  const Axes& columns) const {
-    const auto is_key = [&](const Expr& e) { return uses_any(e, elements) && !uses(e, bins_.var); };
-    const auto is_end = [&](const Expr& e) { return !uses_any(e, elements) && uses(e, bins_.var); };
+    const auto is_key = [&](const Expr& e) {
+      return varies_along(e, elements) && !uses(e, bins_.var);
+    };
+    const auto is_end = [&](const Expr& e) {
+      return !varies_along(e, elements) && uses(e, bins_.var);
+    };
     Exprs tests;
     add_conjuncts(mask, tests);
     std::erase_if(tests, [&](const Expr& test) {
       return !(test.is(Op::Eq) || test.is(Op::Le) || test.is(Op::Lt)) ||
              is_complex(test[0].type()) || test[0].type() == Type::Bool ||
-             uses_any(test, columns) || tables_.uses_total(test);
+             varies_along(test, columns) || tables_.uses_total(test);
     });
     for (const Expr& test : tests) {
       for (const int side : {0, 1}) {
@@ -182,8 +182,8 @@ bool is_masked_reduce(const Stmt& stmt) {
 
 Function total_by_bins(const Function& function, Remarks& remarks) {
   if (!contains(function.body, is_masked_reduce)) return function;
-  Analyses known{analysis::Memory(function), analysis::Facts(function), analysis::Sizes(function)};
-  known.facts.assume_definitions(function.body);
+  Analyses known{analysis::Memory(function), analysis::Facts::throughout(function),
+                 analysis::Sizes(function)};
   const auto visit = [&](const auto& self, const Stmt& original) -> Stmt {
     if (is_parallel(original)) return original;
     Stmt stmt = map_children(original, [&](const Stmt& child) { return self(self, child); });

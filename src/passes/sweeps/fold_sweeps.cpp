@@ -21,11 +21,9 @@ class Folder {
       : memory_(function),
         components_(function, memory_),
         sizes_(function),
-        facts_(function),
+        facts_(analysis::Facts::throughout(function)),
         costs_(costs),
-        remarks_(remarks) {
-    facts_.assume_definitions(function.body);
-  }
+        remarks_(remarks) {}
 
   Stmt fold_in(const Stmt& scope, bool is_loop_body) {
     const Stmts stmts = statements(scope);

@@ -30,8 +30,7 @@ Stmt split_rows(const Stmt& stmt, const Interior& interior) {
 
 Function split_interiors(const Function& function, Remarks& remarks) {
   const analysis::Sizes sizes(function);
-  analysis::Facts facts(function);
-  facts.assume_definitions(function.body);
+  auto facts = analysis::Facts::throughout(function);
   return function.with_body(rewrite(function.body, [&](const Stmt& stmt) {
     if (!is_sweep(stmt)) return stmt;
     const Axes& axes = stmt.as<Map>()->axes;

@@ -142,8 +142,7 @@ class Spreader {
 Function spread_packed(const Function& function, Remarks& remarks) {
   if (!contains<Scan>(function.body)) return function;
   const analysis::Memory memory(function);
-  analysis::Facts facts(function);
-  facts.assume_definitions(function.body);
+  const auto facts = analysis::Facts::throughout(function);
   const analysis::Sizes sizes(function);
   const Packings packings(function, memory, facts);
   const auto spread_in = [&](const Stmt& body) {

@@ -44,8 +44,7 @@ Function overlap_sweeps(const Function& function, passes::Remarks& remarks) {
   if (!contains(function.body, is_candidate)) return function;
   const analysis::Memory memory(function);
   const analysis::Dependences dependences(memory);
-  analysis::Facts facts(function);
-  facts.assume_definitions(function.body);
+  const auto facts = analysis::Facts::throughout(function);
   const auto change = [&](const auto& self, const Stmt& stmt) -> Stmt {
     if (is_parallel(stmt)) return stmt;
     Stmt fronts = is_candidate(stmt) ? passes::in_wavefronts(stmt, dependences, facts) : Stmt();

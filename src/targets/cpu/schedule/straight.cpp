@@ -32,12 +32,6 @@ Stmt head_of(const Stmt& stmt) {
   return map_children(stmt, [](const Stmt&) { return Stmt(); });
 }
 
-Stmt body_of(const Stmt& stmt) {
-  Stmt body;
-  for_each_child(stmt, [&](const Stmt& child) { body = child; });
-  return body;
-}
-
 void for_each_access(const Stmt& stmt, FunctionRef<void(const Expr&)> visit) {
   walk_exprs(stmt, [&](const Expr& expr) {
     if (expr.loaded() != nullptr) visit(expr);

@@ -17,9 +17,6 @@ bool calls_maths_library(const ir::Stmt& body);
 /// The statement without its children.
 ir::Stmt head_of(const ir::Stmt& stmt);
 
-/// Of a statement that has one child.
-ir::Stmt body_of(const ir::Stmt& stmt);
-
 /// Calls `visit` on each load in `stmt`, and on a load of what each store writes.
 void for_each_access(const ir::Stmt& stmt, FunctionRef<void(const ir::Expr&)> visit);
 

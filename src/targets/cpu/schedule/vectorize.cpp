@@ -51,9 +51,10 @@ int widest_result(const Reduce& reduce) {
 class Vectorizer {
  public:
   Vectorizer(const Function& function, passes::Remarks& remarks)
-      : memory_(function), sizes_(function), facts_(function), remarks_(remarks) {
-    facts_.assume_definitions(function.body);
-  }
+      : memory_(function),
+        sizes_(function),
+        facts_(analysis::Facts::throughout(function)),
+        remarks_(remarks) {}
 
   Stmt lower(const Stmt& stmt) {
     const auto* map = stmt.as<Map>();

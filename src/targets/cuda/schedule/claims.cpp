@@ -28,9 +28,10 @@ constexpr int64_t widest_left_alone = 1 << 15;
 class Claimer {
  public:
   Claimer(const Function& function, passes::Remarks& remarks)
-      : memory_(function), facts_(function), dependences_(memory_), remarks_(remarks) {
-    facts_.assume_definitions(function.body);
-  }
+      : memory_(function),
+        facts_(analysis::Facts::throughout(function)),
+        dependences_(memory_),
+        remarks_(remarks) {}
 
   Stmt visit(const Stmt& scope) {
     Stmts result;

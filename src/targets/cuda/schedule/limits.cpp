@@ -15,9 +15,8 @@ constexpr int64_t one_block_points = 8192;
 
 }  // namespace
 
-Limits::Limits(const Function& function) : memory_(function), facts_(function) {
-  facts_.assume_definitions(function.body);
-}
+Limits::Limits(const Function& function)
+    : memory_(function), facts_(analysis::Facts::throughout(function)) {}
 
 std::optional<int64_t> Limits::most_elements(const Exprs& shape) const {
   int64_t elements = 1;

@@ -16,10 +16,6 @@ using namespace ir;
 /// Scalar arithmetic up to this depth is repeated by each kernel that needs it, to save a launch.
 constexpr int deepest_repeated = 12;
 
-bool is_control(const Stmt& stmt) {
-  return stmt.is<Loop>() || stmt.is<While>() || stmt.is<If>() || stmt.is<Block>();
-}
-
 /// The variables whose values the host must have.
 std::unordered_set<Var> needed_by_host(const Stmt& body, const Limits& limits) {
   std::unordered_set<Var> needed;

@@ -134,8 +134,7 @@ Stmt by_patches(const Stmt& stmt, const passes::Interior& interior,
 Function share_neighbours(const Function& function, passes::Remarks& remarks) {
   const analysis::Memory memory(function);
   const analysis::Sizes sizes(function);
-  analysis::Facts facts(function);
-  facts.assume_definitions(function.body);
+  auto facts = analysis::Facts::throughout(function);
   const auto visit = [&](const auto& self, const Stmt& stmt) -> Stmt {
     if (!is_parallel(stmt))
       return map_children(stmt, [&](const Stmt& child) { return self(self, child); });

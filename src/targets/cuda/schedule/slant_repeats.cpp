@@ -12,8 +12,7 @@ Function slant_repeats(const Function& function, passes::Remarks& remarks) {
   const analysis::Memory memory(function);
   const analysis::Dependences dependences(memory);
   const analysis::Sizes sizes(function);
-  analysis::Facts facts(function);
-  facts.assume_definitions(function.body);
+  const auto facts = analysis::Facts::throughout(function);
 
   const auto is_long = [&](const Loop* loop, double least) {
     return loop != nullptr && sizes.planned_count(loop->axis.extent()) >= least;

@@ -24,11 +24,9 @@ class TimeTiler {
       : memory_(function),
         components_(function, memory_),
         sizes_(function),
-        facts_(function),
+        facts_(analysis::Facts::throughout(function)),
         machine_(machine),
-        remarks_(remarks) {
-    facts_.assume_definitions(function.body);
-  }
+        remarks_(remarks) {}
 
   Stmt tile_in(const Stmt& stmt, bool repeats) {
     if (is_parallel(stmt)) return stmt;

@@ -52,8 +52,7 @@ bool can_share(const Stmt& parallel, const analysis::Memory& memory) {
 }
 
 bool can_delegate(const Stmt& stmt, const analysis::Memory& memory) {
-  const bool is_control = stmt.is<Loop>() || stmt.is<While>() || stmt.is<If>() || stmt.is<Block>();
-  return is_control && !may_jump_out(stmt) && !writes_registers(stmt, memory);
+  return is_control(stmt) && !may_jump_out(stmt) && !writes_registers(stmt, memory);
 }
 
 double Timing::alone(const Stmt& stmt) const {
@@ -78,8 +77,7 @@ Timing::Plan Timing::plan_shared(const Stmt& stmt, Crew crew) const {
     return {std::ceil(points / warp_size) * round + barrier_seconds(crew), {1, warp_size}};
   }
   const analysis::Cost cost = analysis::estimate(stmt, sizes_);
-  Stmt body;
-  for_each_child(stmt, [&](const Stmt& child) { body = child; });
+  const Stmt body = body_of(stmt);
   const bool nested = contains(body, is_parallel);
   const bool on_columns =
       nested && analysis::reduces_columns({axes_of(stmt), body}, sizes_, memory_);

@@ -96,8 +96,7 @@ bool is_placed(const Function& function) {
 }
 
 Function complete_kernels(const Function& function, passes::Remarks& remarks) {
-  analysis::Facts facts(function);
-  facts.assume_definitions(function.body);
+  const auto facts = analysis::Facts::throughout(function);
   return function.with_body(rewrite(function.body, [&](const Stmt& stmt) {
     if (!passes::is_kernel(stmt)) return stmt;
     require_fitting_block(stmt);
