@@ -14,7 +14,7 @@
 #include "passes/scheduled.h"
 #include "support/error.h"
 #include "targets/cuda/architectures.h"
-#include "targets/cuda/schedule/team.h"
+#include "targets/cuda/schedule/teams/team.h"
 #include "targets/cuda/schedule/users_kernels.h"
 
 namespace treadle::cuda {

@@ -5,7 +5,7 @@
 
 #include "analysis/rates.h"
 #include "passes/reductions/totals.h"
-#include "targets/cuda/schedule/timing.h"
+#include "targets/cuda/schedule/teams/timing.h"
 
 namespace treadle::cuda {
 namespace {

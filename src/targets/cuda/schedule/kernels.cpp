@@ -8,7 +8,7 @@
 #include "analysis/rates.h"
 #include "analysis/reduction_shape.h"
 #include "passes/common.h"
-#include "targets/cuda/schedule/team.h"
+#include "targets/cuda/schedule/teams/team.h"
 
 namespace treadle::cuda {
 namespace {

@@ -11,7 +11,7 @@
 #include "passes/loops/skew.h"
 #include "targets/cuda/schedule/host_loops.h"
 #include "targets/cuda/schedule/shared_copies.h"
-#include "targets/cuda/schedule/team.h"
+#include "targets/cuda/schedule/teams/team.h"
 
 namespace treadle::cuda {
 namespace {
