@@ -35,4 +35,10 @@ bool is_kernel(const ir::Stmt& stmt) {
   return stmt.is<ir::Map>() && stmt.as<ir::Map>()->is_kernel();
 }
 
+bool waits_for_grid(const ir::Stmt& body) {
+  return ir::contains(body, [](const ir::Stmt& stmt) {
+    return stmt.is<ir::Barrier>() && stmt.as<ir::Barrier>()->scope == ir::Barrier::Scope::Grid;
+  });
+}
+
 }  // namespace treadle::passes

@@ -13,5 +13,7 @@ bool has_schedule(const ir::Function& function);
 bool needs_gpu(const ir::Function& function);
 
 bool is_kernel(const ir::Stmt& stmt);
+/// Whether the blocks of a kernel with this body wait for each other.
+bool waits_for_grid(const ir::Stmt& body);
 
 }  // namespace treadle::passes

@@ -10,4 +10,8 @@ namespace treadle::passes {
 ir::Expr safe_anywhere(const ir::Expr& expr, const analysis::Memory& memory,
                        const analysis::Facts& facts);
 
+/// The parts of `roots` that read memory, and are evaluated whenever those are: no IfElse guards
+/// them. Each comes once, after its operands.
+ir::Exprs certain_parts(const ir::Exprs& roots);
+
 }  // namespace treadle::passes

@@ -3,21 +3,19 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <stdexcept>
 
 #include "library/routines.h"
 #include "passes/arrays/extract_transfers.h"
 #include "passes/arrays/remove_transfers.h"
+#include "support/words.h"
 
 namespace treadle {
 namespace {
 
 auto find_named(const auto& entries, std::string_view name) {
-  const auto lower = [](unsigned char letter) { return std::tolower(letter); };
-  return std::ranges::find_if(entries, [&](const auto& entry) {
-    return std::ranges::equal(entry.name, name, {}, lower, lower);
-  });
+  return std::ranges::find(entries, plain_word(name),
+                           [](const auto& entry) { return plain_word(entry.name); });
 }
 
 template <class Entry>

@@ -7,16 +7,13 @@
 
 #include "ir/interpreter/lowering.h"
 #include "ir/interpreter/tensor_core.h"
+#include "support/cuda_limits.h"
 
 namespace treadle::ir::interpreter {
 namespace {
 
 using State = Thread::State;
 
-/// CUDA's limits, in the order of Schedule.
-constexpr std::array<int64_t, 6> greatest_extents{
-    (int64_t{1} << 31) - 1, 65535, 65535, 1024, 1024, 64};
-constexpr int64_t most_threads = 1024;
 constexpr size_t first_block_axis = 3;
 
 struct Kernel {
@@ -124,8 +121,8 @@ void run_kernel(Machine& machine, const Kernel& kernel) {
     return axis.extent != nullptr ? axis.extent->integer(machine, "a bound") : 1;
   });
   if (std::ranges::min(extents) <= 0) return;
-  if (!std::ranges::equal(extents, greatest_extents, std::less_equal()) ||
-      extents[3] * extents[4] * extents[5] > most_threads) {
+  if (!std::ranges::equal(extents, cuda_limits::extents, std::less_equal()) ||
+      extents[3] * extents[4] * extents[5] > cuda_limits::block_threads) {
     machine.fault("the grid or the block is larger than a GPU allows");
   }
   // Sets three axes from `first` on to the position that is `number`th, x fastest.

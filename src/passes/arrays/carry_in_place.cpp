@@ -5,6 +5,7 @@
 #include "ir/builder.h"
 #include "passes/arrays/twins.h"
 #include "passes/common.h"
+#include "passes/scopes.h"
 
 namespace treadle::passes {
 namespace {
@@ -85,9 +86,7 @@ class Carrier {
   const SourceLocation& where() const { return loop_.where(); }
 
  private:
-  const Stmt& body() const {
-    return loop_.is<Loop>() ? loop_.as<Loop>()->body : loop_.as<While>()->body;
-  }
+  Stmt body() const { return body_of(loop_); }
 
   bool find_loop(const Stmt& scope) {
     for (const Stmt& stmt : statements(scope)) {
@@ -128,18 +127,16 @@ class Carrier {
         (old_ && is_kept_by(body(), old_, rebind_)) || !leaves_only_outwards()) {
       return false;
     }
-    const auto allocates = [](const Buffer& array) {
-      return [array](const Stmt& each) {
-        return each.is<Allocate>() && each.as<Allocate>()->buffer == array;
-      };
+    const auto is_made_in = [](const Stmts& scope, const Buffer& array) {
+      return std::ranges::any_of(scope, [&](const Stmt& each) { return allocates(each, array); });
     };
     const analysis::Buffers written = arrays_written_in(loop_);
-    is_fresh_ = std::ranges::any_of(statements(body()), allocates(new_));
+    is_fresh_ = is_made_in(statements(body()), new_);
     if (is_fresh_ ? is_kept_by(body(), new_, rebind_) : !is_passed_on(written)) return false;
     if (!old_) return is_fresh_;
     if (first_.as<Bind>()->offset != 0 || *memory_.layout(initial_) != layout_) return false;
-    owns_initial_ = is_fresh_ && std::ranges::any_of(ahead_, allocates(initial_)) &&
-                    !names(rest_, initial_) && !is_kept_by(seq(ahead_), initial_, {});
+    owns_initial_ = is_fresh_ && is_made_in(ahead_, initial_) && !names(rest_, initial_) &&
+                    !is_kept_by(seq(ahead_), initial_, {});
     return owns_initial_ || !memory_.may_overlap({initial_}, written);
   }
 
@@ -217,7 +214,7 @@ class Carrier {
       if (needs_copy && at == copied_at)
         result.push_back(copy_array(own_, new_, layout_, sizes_, rebind_.where()));
       const bool renames = is_fresh_ && (!needs_copy || at >= copied_at);
-      if (renames && stmts[at].is<Allocate>() && stmts[at].as<Allocate>()->buffer == new_) continue;
+      if (renames && allocates(stmts[at], new_)) continue;
       result.push_back(renames ? substitute(stmts[at], {{new_, own_}}) : stmts[at]);
     }
     return old_ ? substitute(with_first_exits(seq(result)), {{old_, own_}}) : seq(result);

@@ -8,6 +8,7 @@
 #include "analysis/memory.h"
 #include "ir/visit.h"
 #include "passes/common.h"
+#include "passes/scopes.h"
 
 namespace treadle::passes {
 namespace {
@@ -79,10 +80,7 @@ Stmt contract_in(const Stmt& stmt, const analysis::Memory& memory, Remarks& rema
     return map_children(stmt,
                         [&](const Stmt& child) { return contract_in(child, memory, remarks); });
   Stmts stmts = statements(stmt);
-  std::map<Buffer, std::vector<size_t>> users;
-  for (size_t at = 0; at < stmts.size(); ++at) {
-    for (const Buffer& buffer : free_symbols(stmts[at]).buffers) users[buffer].push_back(at);
-  }
+  auto users = users_in(stmts);
   for (Stmt& declaration : stmts) {
     const auto* array = declaration.as<Allocate>();
     if (array == nullptr || array->storage != Storage::Host || !memory.is_alone(array->buffer))

@@ -8,6 +8,7 @@
 #include "analysis/cost.h"
 #include "analysis/dependences.h"
 #include "ir/visit.h"
+#include "passes/axes.h"
 #include "passes/common.h"
 
 namespace treadle::passes {
@@ -51,26 +52,10 @@ std::optional<Producer> as_producer(const Stmt& stmt, const Allocate& array) {
   const auto* map = stmt.as<Map>();
   const auto store = sole_store(map != nullptr ? map->body : stmt);
   if (!store || store->buffer != array.buffer) return std::nullopt;
-  Axes unmatched = map != nullptr ? map->axes : Axes{};
-  Producer producer{.value = store->value};
-  for (size_t d = 0; d < store->indices.size(); ++d) {
-    const Expr& extent = array.layout.shape[d];
-    const auto axis = std::ranges::find_if(unmatched, [&](const Axis& each) {
-      return store->indices[d] == each.var && each.begin == 0 && each.end == extent;
-    });
-    if (axis != unmatched.end()) {
-      producer.indices.push_back(axis->var);
-      unmatched.erase(axis);
-    } else if (extent == 1) {
-      producer.indices.emplace_back("unit");
-    } else {
-      return std::nullopt;
-    }
-  }
-  if (!unmatched.empty() || analysis::loaded_buffers(producer.value).contains(array.buffer)) {
+  const auto indices = covering_counters(axes_of(stmt), store->indices, array.layout.shape);
+  if (!indices || analysis::loaded_buffers(store->value).contains(array.buffer))
     return std::nullopt;
-  }
-  return producer;
+  return Producer{*indices, store->value};
 }
 
 bool calls_a_costly_function(const Expr& value) {

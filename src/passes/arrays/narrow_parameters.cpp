@@ -4,6 +4,7 @@
 
 #include "analysis/memory.h"
 #include "ir/visit.h"
+#include "passes/axes.h"
 
 namespace treadle::passes {
 namespace {
@@ -13,16 +14,11 @@ using namespace ir;
 /// Whether `stmt` is a Map that stores to every element of `array`.
 bool covers(const Stmt& stmt, const ArrayParameter& array) {
   const auto* map = stmt.as<Map>();
-  if (map == nullptr || std::ssize(map->axes) != array.buffer.rank() || contains<Leave>(stmt))
-    return false;
+  if (map == nullptr || contains<Leave>(stmt)) return false;
   return std::ranges::any_of(statements(map->body), [&](const Stmt& inner) {
     const auto* store = inner.as<Store>();
-    if (store == nullptr || store->buffer != array.buffer) return false;
-    return std::ranges::all_of(map->axes, [&](const Axis& axis) {
-      const auto index = std::ranges::find(store->indices, Expr(axis.var));
-      return index != store->indices.end() && axis.begin == 0 &&
-             axis.end == array.layout.shape[index - store->indices.begin()];
-    });
+    return store != nullptr && store->buffer == array.buffer &&
+           covering_counters(map->axes, store->indices, array.layout.shape);
   });
 }
 

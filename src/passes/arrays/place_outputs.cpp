@@ -5,6 +5,7 @@
 #include "analysis/memory.h"
 #include "library/routines.h"
 #include "passes/common.h"
+#include "passes/scopes.h"
 
 namespace treadle::passes {
 namespace {
@@ -48,9 +49,7 @@ class OutputPlacer {
     const Stmt original = stmts[position];
     Library call = *original.as<Library>();
     const View temporary = call.outputs[0];
-    const auto declares_it = [&](const Stmt& stmt) {
-      return stmt.is<Allocate>() && stmt.as<Allocate>()->buffer == temporary.buffer;
-    };
+    const auto declares_it = [&](const Stmt& stmt) { return allocates(stmt, temporary.buffer); };
     if (std::ranges::none_of(stmts, declares_it)) return;
     const analysis::Effects effects = analysis::effects_of(original);
     for (size_t k = position + 1; k < stmts.size() && !may_jump_out(stmts[k]); ++k) {

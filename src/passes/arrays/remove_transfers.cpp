@@ -6,6 +6,7 @@
 #include "analysis/memory.h"
 #include "ir/builder.h"
 #include "passes/common.h"
+#include "passes/scopes.h"
 
 namespace treadle::passes {
 namespace {
@@ -30,9 +31,7 @@ bool any_names(std::span<const Stmt> stmts, const Buffer& buffer) {
 
 /// The position of the buffer's Allocate, or else the number of statements.
 size_t allocation_in(const Stmts& stmts, const Buffer& buffer) {
-  const auto declares = [&](const Stmt& s) {
-    return s.is<Allocate>() && s.as<Allocate>()->buffer == buffer;
-  };
+  const auto declares = [&](const Stmt& s) { return allocates(s, buffer); };
   return std::ranges::find_if(stmts, declares) - stmts.begin();
 }
 

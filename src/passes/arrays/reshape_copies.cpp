@@ -4,7 +4,9 @@
 #include <map>
 
 #include "ir/builder.h"
+#include "passes/axes.h"
 #include "passes/common.h"
+#include "passes/scopes.h"
 
 namespace treadle::passes {
 namespace {
@@ -26,16 +28,11 @@ Stmt copy_into(const Alias& alias, const Allocate& array, const Stmt& stmt) {
       product(alias.source.layout.shape) != product(array.layout.shape)) {
     return {};
   }
+  const auto counters = covering_counters(map->axes, store->indices, array.layout.shape);
+  if (!counters) return {};
   Axes in_order;
-  for (size_t d = 0; d < store->indices.size(); ++d) {
-    if (array.layout.shape[d] == 1) continue;
-    const auto axis = std::ranges::find_if(map->axes, [&](const Axis& each) {
-      return store->indices[d] == each.var && each.begin == 0 && each.end == array.layout.shape[d];
-    });
-    if (axis == map->axes.end()) return {};
-    in_order.push_back(*axis);
-  }
-  if (!std::ranges::is_permutation(indices_of(in_order), indices_of(map->axes))) return {};
+  for (size_t d = 0; d < counters->size(); ++d)
+    in_order.push_back({(*counters)[d], 0, array.layout.shape[d]});
   Builder builder(stmt.where());
   builder.map(alias.source.layout.shape, [&](const Exprs& at) {
     builder.store(alias.buffer, at,
@@ -47,11 +44,10 @@ Stmt copy_into(const Alias& alias, const Allocate& array, const Stmt& stmt) {
 Stmt reshape_in(const Stmt& scope) {
   Stmts stmts = statements(scope);
   if (std::ranges::none_of(stmts, &Stmt::is<Alias>)) return scope;
-  std::map<Buffer, std::vector<size_t>> users;
+  auto users = users_in(stmts);
   std::map<Buffer, size_t> declared;
   std::map<Buffer, int> namings;
   for (size_t at = 0; at < stmts.size(); ++at) {
-    for (const Buffer& buffer : free_symbols(stmts[at]).buffers) users[buffer].push_back(at);
     if (const auto* array = stmts[at].as<Allocate>()) declared[array->buffer] = at;
   }
   walk(scope, [&](const Stmt& stmt) {

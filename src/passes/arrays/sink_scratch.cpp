@@ -4,7 +4,9 @@
 #include <map>
 
 #include "analysis/memory.h"
+#include "passes/axes.h"
 #include "passes/common.h"
+#include "passes/scopes.h"
 #include "passes/site.h"
 
 namespace treadle::passes {
@@ -23,14 +25,7 @@ bool sets_whole(const Stmt& stmt, const Allocate& array) {
       if (step.stmt.is<If>()) return false;
       for (const Axis& axis : axes_of(step.stmt)) axes.push_back(axis);
     }
-    for (size_t d = 0; d < store->indices.size(); ++d) {
-      const Expr& extent = array.layout.shape[d];
-      const auto covers = [&](const Axis& axis) {
-        return store->indices[d] == axis.var && axis.begin == 0 && axis.end == extent;
-      };
-      if (std::erase_if(axes, covers) == 0 && extent != 1) return false;
-    }
-    return axes.empty();
+    return covering_counters(axes, store->indices, array.layout.shape).has_value();
   });
 }
 
@@ -59,10 +54,7 @@ Stmt sink_scratch_in(const Stmt& scope, const analysis::Memory& memory, Remarks&
   if (!scope.is<Seq>()) return scope;
   Stmts stmts = statements(scope);
   if (std::ranges::none_of(stmts, &Stmt::is<Loop>)) return scope;
-  std::map<Buffer, std::vector<size_t>> users;
-  for (size_t at = 0; at < stmts.size(); ++at) {
-    for (const Buffer& buffer : free_symbols(stmts[at]).buffers) users[buffer].push_back(at);
-  }
+  auto users = users_in(stmts);
   for (Stmt& declaration : stmts) {
     const auto* array = declaration.as<Allocate>();
     if (array == nullptr || array->storage != Storage::Host || users[array->buffer].size() != 1 ||

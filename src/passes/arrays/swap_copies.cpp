@@ -7,6 +7,7 @@
 
 #include "ir/builder.h"
 #include "passes/arrays/twins.h"
+#include "passes/axes.h"
 #include "passes/common.h"
 
 namespace treadle::passes {
@@ -29,10 +30,7 @@ using Places = std::unordered_map<Buffer, Buffer>;
 class Swapper {
  public:
   Swapper(const Stmt& loop, const analysis::Memory& memory, const analysis::Sizes& sizes)
-      : loop_(loop),
-        body_(statements(loop.is<Loop>() ? loop.as<Loop>()->body : loop.as<While>()->body)),
-        memory_(memory),
-        sizes_(sizes) {}
+      : loop_(loop), body_(statements(body_of(loop))), memory_(memory), sizes_(sizes) {}
 
   Stmt swapped(Remarks& remarks) {
     int sweeps = 0;
@@ -59,16 +57,9 @@ class Swapper {
       const auto* store = each.as<Store>();
       const Buffer* source = store != nullptr ? store->value.loaded() : nullptr;
       if (source == nullptr || store->atomic || store->value.operands() != store->indices ||
-          store->indices.size() != map->axes.size() ||
-          *memory_.layout(*source) != *memory_.layout(store->buffer)) {
+          *memory_.layout(*source) != *memory_.layout(store->buffer) ||
+          !covering_counters(map->axes, store->indices, memory_.layout(*source)->shape)) {
         return {};
-      }
-      for (const Axis& axis : map->axes) {
-        const auto index = std::ranges::find(store->indices, Expr(axis.var));
-        if (index == store->indices.end() || axis.begin != 0 ||
-            axis.end != memory_.layout(*source)->shape[index - store->indices.begin()]) {
-          return {};
-        }
       }
       copies.push_back({store->buffer, *source});
     }

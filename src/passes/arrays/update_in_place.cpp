@@ -6,6 +6,7 @@
 
 #include "analysis/dependences.h"
 #include "ir/builder.h"
+#include "passes/axes.h"
 #include "passes/common.h"
 
 namespace treadle::passes {
@@ -17,19 +18,11 @@ using namespace ir;
 std::optional<Map> without_temporary(const Buffer& array, const Stmt& first, const Stmt& second) {
   const auto* fill = first.as<Map>();
   const auto* copy = second.as<Map>();
-  if (fill == nullptr || copy == nullptr || fill->axes.size() != copy->axes.size())
-    return std::nullopt;
+  if (fill == nullptr || copy == nullptr) return std::nullopt;
   const auto* filled = fill->body.as<Store>();
-  if (filled == nullptr || !copy->body.is<Store>()) return std::nullopt;
-  Substitution counters;
-  for (size_t d = 0; d < fill->axes.size(); ++d) {
-    const Axis& axis = fill->axes[d];
-    if (axis.begin != copy->axes[d].begin || axis.end != copy->axes[d].end ||
-        axis.extent().reads_memory())
-      return std::nullopt;
-    counters[copy->axes[d].var] = axis.var;
-  }
-  Store copied = *substitute(copy->body, counters).as<Store>();
+  const auto counters = aligned(copy->axes, fill->axes);
+  if (filled == nullptr || !copy->body.is<Store>() || !counters) return std::nullopt;
+  Store copied = *substitute(copy->body, *counters).as<Store>();
   if (filled->buffer != array || filled->atomic || copied.atomic ||
       copied.value != load(array, filled->indices))
     return std::nullopt;
@@ -60,13 +53,8 @@ Stmt with_narrow_copies(const Map& map, const analysis::Memory& memory,
       for (Expr& operand : operands) operand = self(self, operand);
       return done[part] = with_operands(part, operands);
     }
-    Exprs shape;
-    Exprs place;
-    for (const Axis& axis : used) {
-      shape.push_back(max(axis.extent(), 0));
-      place.push_back(axis.var - axis.begin);
-    }
-    const Buffer copy = builder.allocate(store.buffer.name(), part.type(), shape);
+    const Exprs place = place_in(used);
+    const Buffer copy = builder.allocate(store.buffer.name(), part.type(), shape_of(used));
     const Stmt fill(If{runs, Stmt(Store{copy, place, part}, where), {}}, where);
     builder.add(duplicate(map_over(used, fill, where)));
     return done[part] = load(copy, place);

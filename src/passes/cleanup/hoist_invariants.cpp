@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "passes/common.h"
+#include "passes/scopes.h"
 #include "passes/speculation.h"
 
 namespace treadle::passes {
@@ -19,9 +20,8 @@ class InvariantHoister {
         facts_(facts),
         outer_(free_symbols(loop)),
         known_(outer_),
-        written_(analysis::effects_of(loop).writes) {
-    for_each_child(loop, [&](const Stmt& body) { stmts_ = statements(body); });
-  }
+        written_(analysis::effects_of(loop).writes),
+        stmts_(statements(body_of(loop))) {}
 
   Stmt hoisted(Remarks& remarks) {
     Stmts ahead;
@@ -53,10 +53,7 @@ class InvariantHoister {
 
  private:
   bool is_steady(const Stmt& stmt) const {
-    const FreeSymbols used = free_symbols(stmt);
-    return std::ranges::includes(known_.vars, used.vars) &&
-           std::ranges::includes(known_.buffers, used.buffers) &&
-           !memory_.may_overlap(used.buffers, written_);
+    return passes::is_steady(stmt, known_, written_, memory_);
   }
 
   /// Whether it needs no check of the loop's, nor that the loop runs at all.

@@ -102,21 +102,4 @@ Expr Contraction::guarded(const Expr& expr, const analysis::Facts& facts,
   });
 }
 
-Axes chained(Axes first, const Axes& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
-Exprs shape_of(const Axes& axes) {
-  Exprs shape;
-  for (const Axis& axis : axes) shape.push_back(max(axis.extent(), 0));
-  return shape;
-}
-
-Exprs place_in(const Axes& axes) {
-  Exprs place;
-  for (const Axis& axis : axes) place.push_back(axis.var - axis.begin);
-  return place;
-}
-
 }  // namespace treadle::passes

@@ -6,6 +6,7 @@
 #include "analysis/polytope.h"
 #include "analysis/sizes.h"
 #include "ir/builder.h"
+#include "passes/axes.h"
 #include "passes/site.h"
 
 namespace treadle::passes {
@@ -71,11 +72,5 @@ struct Contraction {
   /// `facts`, and that the counters are in their boxes.
   analysis::Facts inside(analysis::Facts facts) const;
 };
-
-/// One after the other.
-ir::Axes chained(ir::Axes first, const ir::Axes& second);
-/// The extents, at least 0; and how far along each axis its counter is.
-ir::Exprs shape_of(const ir::Axes& axes);
-ir::Exprs place_in(const ir::Axes& axes);
 
 }  // namespace treadle::passes

@@ -12,6 +12,7 @@
 #include "passes/common.h"
 #include "passes/loops/order_axes.h"
 #include "passes/loops/parallelize.h"
+#include "passes/scopes.h"
 
 namespace treadle::passes {
 namespace {
@@ -137,7 +138,6 @@ class LoopBatcher {
     Stmts repeated;
     Stmts part;
     for (const Stmt& each : statements(body)) {
-      const FreeSymbols used = free_symbols(each);
       if (is_batch_of_one(each)) {
         if (!analysis::effects_of(seq(part)).writes.empty() || contains<Check>(seq(part)))
           parts_.push_back(seq(part));
@@ -148,9 +148,7 @@ class LoopBatcher {
         known.buffers.insert(shared_.back().buffer);
       } else {
         part.push_back(each);
-        if (each.is<Let>() && std::ranges::includes(known.vars, used.vars) &&
-            std::ranges::includes(outer, used.buffers) &&
-            !memory_.may_overlap(used.buffers, written)) {
+        if (each.is<Let>() && is_steady(each, {known.vars, outer}, written, memory_)) {
           repeated.push_back(each);
           known.vars.insert(each.as<Let>()->var);
         }

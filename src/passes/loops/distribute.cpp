@@ -6,6 +6,7 @@
 
 #include "ir/builder.h"
 #include "passes/common.h"
+#include "passes/scopes.h"
 
 namespace treadle::passes {
 namespace {
@@ -17,16 +18,6 @@ constexpr int most_cuts_tried = 16;
 
 /// A shorter reduction's results would take more room than its terms are worth.
 constexpr double fewest_terms_ahead = 32;
-
-/// Whether `stmt` computes the same wherever it stands in a loop that writes `written`, given
-/// the variables that are `known`.
-bool is_steady(const Stmt& stmt, const FreeSymbols& known, const analysis::Buffers& written,
-               const analysis::Memory& memory) {
-  const FreeSymbols used = free_symbols(stmt);
-  return std::ranges::includes(known.vars, used.vars) &&
-         std::ranges::includes(known.buffers, used.buffers) &&
-         !memory.may_overlap(used.buffers, written);
-}
 
 }  // namespace
 

@@ -7,6 +7,7 @@
 #include "analysis/facts.h"
 #include "passes/arrays/update_in_place.h"
 #include "passes/common.h"
+#include "passes/speculation.h"
 
 namespace treadle::passes {
 namespace {
@@ -52,7 +53,7 @@ class PivotResolver {
     if (stmt.is<Seq>()) return after_lets(statements(stmt));
     if (!stmt.is<Loop>() && !stmt.is<Map>()) return std::nullopt;
     const Axes axes = axes_of(stmt);
-    auto update = as_update(stmt.is<Loop>() ? stmt.as<Loop>()->body : stmt.as<Map>()->body);
+    auto update = as_update(body_of(stmt));
     if (!update || update->axes.size() + axes.size() > deepest_nest) return std::nullopt;
     update->axes.insert(update->axes.begin(), axes.begin(), axes.end());
     const auto is_fixed = [&](const Axis& axis) {
@@ -86,15 +87,7 @@ class PivotResolver {
     if (!update || !update->axes.empty()) return std::nullopt;
     Store& store = update->store;
     store.value = select(branch.condition, store.value, load(store.buffer, store.indices));
-    const auto exists = [&](const Expr& element) {
-      const Layout* layout = memory_.layout(*element.loaded());
-      for (size_t d = 0; d < element.operands().size(); ++d) {
-        if (layout == nullptr || !facts_.proves(within(element[d], 0, layout->shape[d])))
-          return false;
-      }
-      return true;
-    };
-    return std::ranges::all_of(loads_in(store.value), exists) ? update : std::nullopt;
+    return safe_anywhere(store.value, memory_, facts_) == store.value ? update : std::nullopt;
   }
 
   /// Makes the loads of `update` see the old array, where they saw what earlier iterations over its

@@ -4,6 +4,7 @@
 
 #include "analysis/memory.h"
 #include "library/pieces.h"
+#include "passes/axes.h"
 #include "passes/common.h"
 
 namespace treadle::passes {
@@ -32,29 +33,6 @@ Store store_to(const Expr& element, const Expr& value, std::optional<Op> atomic 
   return {*element.loaded(), element.operands(), value, atomic};
 }
 
-Exprs steps_along(const Axes& axes) {
-  Exprs steps;
-  for (const Axis& axis : axes) steps.push_back(axis.var - axis.begin);
-  return steps;
-}
-
-Exprs extents_of_all(const Axes& axes) {
-  Exprs extents;
-  for (const Axis& axis : axes) extents.push_back(max(axis.extent(), 0));
-  return extents;
-}
-
-/// Gives `to`'s counters for `from`'s, if both run through the same values.
-std::optional<Substitution> renaming(const Axes& from, const Axes& to) {
-  if (from.size() != to.size()) return std::nullopt;
-  Substitution counters;
-  for (size_t d = 0; d < from.size(); ++d) {
-    if (from[d].begin != to[d].begin || from[d].end != to[d].end) return std::nullopt;
-    counters[from[d].var] = to[d].var;
-  }
-  return counters;
-}
-
 }  // namespace
 
 BinTables::BinTables(Axis bins, const SourceLocation& where)
@@ -75,16 +53,13 @@ void BinTables::in_step(size_t step, Builder::Body body) {
 }
 
 void BinTables::for_each_total(const Axes& columns, Builder::Body body) {
-  Axes axes = columns;
-  axes.insert(axes.begin(), bins_);
+  const Axes axes = chained({bins_}, columns);
   builder_.add(duplicate(map_over(axes, builder_.nested(body), builder_.location())));
 }
 
 Expr BinTables::table(const char* name, const Scalar& initial, const Axes& columns) {
-  Axes axes = columns;
-  axes.insert(axes.begin(), bins_);
-  Expr element =
-      load(builder_.allocate(name, initial.type, extents_of_all(axes)), steps_along(axes));
+  const Axes axes = chained({bins_}, columns);
+  Expr element = load(builder_.allocate(name, initial.type, shape_of(axes)), place_in(axes));
   for_each_total(columns, [&] { builder_.add(store_to(element, initial)); });
   return element;
 }
@@ -110,7 +85,7 @@ Expr BinTables::last_bin_from(const Buffer& low, const Expr& key) {
 
 const BinTables::Search& BinTables::search_for(const BinTest& test) {
   for (const Search& known : searches_) {
-    const auto counters = renaming(test.elements, known.test.elements);
+    const auto counters = aligned(test.elements, known.test.elements);
     if (counters && substitute(test.key, *counters) == known.test.key &&
         test.low == known.test.low && test.high == known.test.high) {
       return known;
@@ -119,8 +94,8 @@ const BinTables::Search& BinTables::search_for(const BinTest& test) {
   const Buffer low = builder_.allocate("low", test.key.type(), {count_});
   const Buffer high = builder_.allocate("high", test.key.type(), {count_});
   for_each_total({}, [&] {
-    builder_.store(low, steps_along({bins_}), test.low);
-    builder_.store(high, steps_along({bins_}), test.high);
+    builder_.store(low, place_in({bins_}), test.low);
+    builder_.store(high, place_in({bins_}), test.high);
   });
   // Neighbours may overlap, as by a rounding, so an element is in at most two bins.
   in_order_ = both(in_order_, builder_.reduce(Op::And, {max(count_ - 1, 0)}, [&](const Exprs& k) {
@@ -128,12 +103,12 @@ const BinTables::Search& BinTables::search_for(const BinTest& test) {
     return both(le(load(low, k), load(low, {k[0] + 1})),
                 if_else(lt(later, count_), lt(load(high, k), load(low, {later})), boolean(true)));
   }));
-  const Buffer found = builder_.allocate("bin", Type::Int32, extents_of_all(test.elements));
+  const Buffer found = builder_.allocate("bin", Type::Int32, shape_of(test.elements));
   in_order_ = both(in_order_, within(count_, 1, INT32_MAX));
   in_step(0, [&] {
     builder_.add(Map{test.elements, builder_.nested([&] {
                        const Expr bin = last_bin_from(low, builder_.let("key", test.key));
-                       builder_.store(found, steps_along(test.elements), cast(Type::Int32, bin));
+                       builder_.store(found, place_in(test.elements), cast(Type::Int32, bin));
                      })});
   });
   return searches_.emplace_back(Search{test, low, high, found});
@@ -150,11 +125,11 @@ void BinTables::scatter(size_t step, const BinnedReduction& reduction, Builder::
     candidates = {apply(Op::Sub, {test.key, *offset}, Rule::Wraps)};
   } else {
     const Search search = search_for(test);
-    const Expr last = cast(Type::Int64, load(search.found, steps_along(test.elements)));
+    const Expr last = cast(Type::Int64, load(search.found, place_in(test.elements)));
     candidates = {bins_.begin + last, bins_.begin + last - 1};
     mask = rewrite(mask, [&](const Expr& part) {
       if (part != test.low && part != test.high) return part;
-      return load(part == test.low ? search.low : search.high, steps_along({bins_}));
+      return load(part == test.low ? search.low : search.high, place_in({bins_}));
     });
   }
   const SourceLocation& where = builder_.location();

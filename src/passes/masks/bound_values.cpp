@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 
+#include "passes/axes.h"
 #include "passes/common.h"
 #include "passes/masks/packings.h"
 
@@ -163,15 +164,8 @@ class ValueBounder {
     const auto* store =
         (body.is<Seq>() && !body.empty() ? body.as<Seq>()->stmts.back() : body).as<Store>();
     if (store == nullptr || store->atomic) return nullptr;
-    Axes unused = axes_of(stmt);
     const Exprs& shape = memory_.layout(store->buffer)->shape;
-    for (size_t d = 0; d < shape.size(); ++d) {
-      const auto covers = [&](const Axis& axis) {
-        return store->indices[d] == axis.var && axis.begin == 0 && axis.end == shape[d];
-      };
-      if (std::erase_if(unused, covers) == 0 && shape[d] != 1) return nullptr;
-    }
-    return unused.empty() ? store : nullptr;
+    return covering_counters(axes_of(stmt), store->indices, shape) ? store : nullptr;
   }
 
   /// An array that is not filled by the first statement that names it may hold anything.

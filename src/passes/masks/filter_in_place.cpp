@@ -9,6 +9,7 @@
 #include "passes/cleanup/simplify.h"
 #include "passes/common.h"
 #include "passes/masks/marked_rows.h"
+#include "passes/scopes.h"
 
 namespace treadle::passes {
 namespace {
@@ -164,9 +165,8 @@ class FilteringLoop {
   }
 
   const Stmt* allocation_of(const Buffer& array) const {
-    const auto found = std::ranges::find_if(body_, [&](const Stmt& s) {
-      return s.is<Allocate>() && s.as<Allocate>()->buffer == array;
-    });
+    const auto found =
+        std::ranges::find_if(body_, [&](const Stmt& s) { return allocates(s, array); });
     return found == body_.end() ? nullptr : &*found;
   }
 

@@ -5,6 +5,7 @@
 #include "analysis/facts.h"
 #include "passes/common.h"
 #include "passes/masks/scatters.h"
+#include "passes/scopes.h"
 
 namespace treadle::passes {
 namespace {
@@ -101,12 +102,11 @@ Function privatize(const Function& function, const Copying& copying, Remarks& re
   const analysis::Memory memory(function);
   const analysis::Sizes sizes(function);
   const auto facts = analysis::Facts::throughout(function);
-  const auto visit = [&](const auto& self, const Stmt& stmt) -> Stmt {
-    if (!is_parallel(stmt)) return map_children(stmt, [&](const Stmt& s) { return self(self, s); });
+  const auto in_pieces = [&](const Stmt& stmt) -> Stmt {
     const std::optional<Scatter> scatter = Scatter::of(stmt, memory, sizes);
     // A choice that is left to run time makes the program longer, so the hints must favour it.
     if (!scatter || sizes.count(scatter->updates()) < static_cast<double>(copying.shortest))
-      return stmt;
+      return {};
     const Expr length = max(scatter->elements() * copying.per_element, copying.shortest);
     const Expr pieces = min(min(floor_div(scatter->updates(), length), copying.most_pieces),
                             scatter->map.axes[scatter->along].extent());
@@ -120,7 +120,7 @@ Function privatize(const Function& function, const Copying& copying, Remarks& re
         [&] { builder.add(stmt); });
     return builder.finish();
   };
-  return function.with_body(visit(visit, function.body));
+  return function.with_body(rewrite_outer(function.body, in_pieces));
 }
 
 }  // namespace treadle::passes

@@ -5,6 +5,7 @@
 
 #include "analysis/facts.h"
 #include "analysis/memory.h"
+#include "passes/axes.h"
 #include "passes/common.h"
 
 namespace treadle::passes {
@@ -87,14 +88,9 @@ Stmt with_checks_inside(const Stmts& checks, const Stmt& user, const analysis::M
   }
   Stmts body;
   for (const Stmt& check : checks) {
-    const Axes axes = axes_of(check);
-    if (axes.size() != map->axes.size()) return {};
-    Substitution counters;
-    for (size_t d = 0; d < axes.size(); ++d) {
-      if (axes[d].begin != map->axes[d].begin || axes[d].end != map->axes[d].end) return {};
-      counters[axes[d].var] = map->axes[d].var;
-    }
-    body.push_back(substitute(check.as<Map>()->body, counters));
+    const auto counters = aligned(axes_of(check), map->axes);
+    if (!counters) return {};
+    body.push_back(substitute(check.as<Map>()->body, *counters));
   }
   body.push_back(map->body);
   if (!AccessProver(memory, facts).proves_all(seq(body))) return {};

@@ -9,6 +9,7 @@
 #include "analysis/dependences.h"
 #include "passes/common.h"
 #include "passes/masks/packings.h"
+#include "passes/scopes.h"
 #include "passes/speculation.h"
 
 namespace treadle::passes {
@@ -84,7 +85,7 @@ class Unpacker {
   bool has_own_targets(const Stmts& stmts, size_t place) const {
     return std::ranges::all_of(packings_.of(stmts[place])->targets(), [&](const Buffer& target) {
       for (size_t at = place; at-- > 0 && memory_.is_alone(target);) {
-        if (stmts[at].is<Allocate>() && stmts[at].as<Allocate>()->buffer == target) return true;
+        if (allocates(stmts[at], target)) return true;
         if (free_symbols(stmts[at]).buffers.contains(target)) break;
       }
       return false;

@@ -7,6 +7,7 @@
 #include "analysis/dependences.h"
 #include "analysis/reduction_shape.h"
 #include "passes/arrays/contract_buffers.h"
+#include "passes/axes.h"
 #include "passes/cleanup/remove_dead_code.h"
 #include "passes/cleanup/reuse_values.h"
 #include "passes/cleanup/simplify.h"
@@ -37,18 +38,6 @@ bool is_one_step(const Stmt& body) {
     if (const auto* array = stmt.as<Allocate>()) return array->storage != Storage::Register;
     return !stmt.is<Seq>() && !stmt.is<Let>() && !stmt.is<If>();
   });
-}
-
-/// The counters of `from` in terms of those of `to`, if their extents are equal.
-std::optional<Substitution> aligned(const Axes& from, const Axes& to) {
-  if (from.size() != to.size()) return std::nullopt;
-  Substitution counters;
-  for (size_t d = 0; d < from.size(); ++d) {
-    if (from[d].extent() != to[d].extent() || (from[d].begin + to[d].end).reads_memory())
-      return std::nullopt;
-    counters[from[d].var] = to[d].var - to[d].begin + from[d].begin;
-  }
-  return counters;
 }
 
 class ReductionFuser {

@@ -1,28 +1,16 @@
 #include "passes/sweeps/together.h"
 
 #include <unordered_map>
-#include <unordered_set>
+#include "passes/speculation.h"
 
 namespace treadle::passes {
-namespace {
 
 using namespace ir;
-
-/// Adds to `found` the parts of `expr` that are evaluated whenever it is.
-void find_certain(const Expr& expr, std::unordered_set<Expr>& found) {
-  if (expr.operands().empty() || !found.insert(expr).second) return;
-  if (expr.is(Op::IfElse)) return find_certain(expr[0], found);
-  for (const Expr& operand : expr.operands()) find_certain(operand, found);
-}
-
-}  // namespace
 
 Exprs computed_together(Builder& builder, const Exprs& values) {
   std::unordered_map<Expr, int> users;
   for (const Expr& value : values) {
-    std::unordered_set<Expr> parts;
-    find_certain(value, parts);
-    for (const Expr& part : parts) ++users[part];
+    for (const Expr& part : certain_parts({value})) ++users[part];
   }
   std::unordered_map<Expr, Expr> done;
   const auto compute = [&](const auto& self, const Expr& expr) -> Expr {

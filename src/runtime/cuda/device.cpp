@@ -13,13 +13,12 @@
 #include "runtime/cuda/owners.h"
 #include "runtime/cuda/pool.h"
 #include "runtime/cuda/staging.h"
+#include "support/cuda_limits.h"
 #include "treadle/runtime/errors.h"
 
 namespace treadle::runtime {
 namespace cuda {
 namespace {
-
-constexpr unsigned shared_memory_unasked = 48 * 1024;
 
 std::array<std::atomic<Device*>, max_gpus> started_devices{};
 
@@ -119,16 +118,15 @@ void Queue::launch(CUfunc_st* kernel, const LaunchShape& shape, void** arguments
     throw InvalidArgument(fmt::format("cannot launch ({}) blocks of ({}) threads",
                                       fmt::join(grid, ", "), fmt::join(block, ", ")));
   }
-  if (shared_memory > shared_memory_unasked) {
+  if (shared_memory > cuda_limits::shared_bytes) {
     api().set_kernel_attribute(kernel, kernel_shared_memory, static_cast<int>(shared_memory));
   }
   if (!together) {
     return api().launch(kernel, grid[0], grid[1], grid[2], block[0], block[1], block[2],
                         shared_memory, stream_, arguments, nullptr);
   }
-  constexpr std::int64_t largest_cluster = 8;
-  const bool fits_cluster =
-      device().info().major >= 9 && grid[0] <= largest_cluster && grid[1] * grid[2] == 1;
+  const bool fits_cluster = device().info().major >= 9 && grid[0] <= cuda_limits::cluster_blocks &&
+                            grid[1] * grid[2] == 1;
   LaunchAttribute attribute{launch_cooperative, {1}};
   if (fits_cluster) attribute = {launch_cluster, {static_cast<unsigned>(grid[0]), 1, 1}};
   LaunchConfig config{{}, shared_memory, stream_, &attribute, 1};

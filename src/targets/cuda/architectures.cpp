@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <cstdlib>
 #include <vector>
 
 #include "support/error.h"
+#include "support/words.h"
 
 namespace treadle::cuda {
 namespace {
@@ -48,10 +48,7 @@ std::string known_architectures() {
 }
 
 Architecture parse_named(std::string_view text, std::string_view origin) {
-  std::string plain;
-  for (const unsigned char letter : text) {
-    if (std::isspace(letter) == 0) plain += static_cast<char>(std::tolower(letter));
-  }
+  const std::string plain = plain_word(text);
   for (Architecture row : architecture_table) {
     std::string_view number = plain;
     if (!plain.empty() && variants_of(row).find(plain.back()) != std::string_view::npos) {

@@ -1,6 +1,5 @@
 #include "targets/cuda/pipeline.h"
 
-#include <cctype>
 #include <cstdlib>
 
 #include "analysis/rates.h"
@@ -16,6 +15,7 @@
 #include "passes/reductions/expose_parallelism.h"
 #include "passes/sweeps/fold_sweeps.h"
 #include "support/error.h"
+#include "support/words.h"
 #include "targets/cuda/schedule/claims.h"
 #include "targets/cuda/schedule/compare_squares.h"
 #include "targets/cuda/schedule/kernels.h"
@@ -77,10 +77,7 @@ ir::Function fold_for_grid(const ir::Function& function, passes::Remarks& remark
 
 TensorCores chosen_tensor_cores() {
   const char* variable = std::getenv("TREADLE_TENSOR_CORES");
-  std::string word;
-  for (const unsigned char letter : std::string_view(variable != nullptr ? variable : "")) {
-    if (std::isspace(letter) == 0) word += static_cast<char>(std::tolower(letter));
-  }
+  const std::string word = plain_word(variable != nullptr ? variable : "");
   if (word.empty() || word == "auto") return TensorCores::Auto;
   if (word == "always") return TensorCores::Always;
   if (word == "never") return TensorCores::Never;

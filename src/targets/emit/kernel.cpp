@@ -6,30 +6,17 @@
 #include <array>
 
 #include "ir/visit.h"
+#include "passes/scheduled.h"
+#include "support/cuda_limits.h"
 #include "support/error.h"
 #include "targets/emit/mma.h"
 
 namespace treadle::targets {
 namespace {
 
-constexpr int64_t most_threads_in_block = 1024;
-
-struct HardwareAxis {
-  std::string_view index;
-  int64_t limit;  ///< A launch with a greater extent fails.
-};
-
-const HardwareAxis& hardware_axis(ir::Schedule schedule) {
-  static constexpr std::array<HardwareAxis, 6> table{{
-      {"blockIdx.x", 0x7fffffff},
-      {"blockIdx.y", 65535},
-      {"blockIdx.z", 65535},
-      {"threadIdx.x", most_threads_in_block},
-      {"threadIdx.y", most_threads_in_block},
-      {"threadIdx.z", 64},
-  }};
-  return table.at(static_cast<size_t>(schedule) - static_cast<size_t>(ir::Schedule::GridX));
-}
+/// What CUDA calls a thread's indices, in the order of Schedule.
+constexpr std::array hardware_indices{"blockIdx.x",  "blockIdx.y",  "blockIdx.z",
+                                      "threadIdx.x", "threadIdx.y", "threadIdx.z"};
 
 class KernelPrinter final : StatementPrinter {
  public:
@@ -48,9 +35,7 @@ class KernelPrinter final : StatementPrinter {
       frame_.prelude.use("tr_abi");
       parameters.push_back({"tr_status*", "status", "call->status"});
     }
-    const bool together = ir::contains(map_.body, [](const ir::Stmt& inner) {
-      return inner.is<ir::Barrier>() && inner.as<ir::Barrier>()->scope == ir::Barrier::Scope::Grid;
-    });
+    const bool together = passes::waits_for_grid(map_.body);
     if (together) parameters.insert(parameters.begin(), {"uint32_t*", "arrivals", "0"});
     std::vector<std::string> declarations;
     declarations.reserve(parameters.size());
@@ -61,10 +46,11 @@ class KernelPrinter final : StatementPrinter {
     frame_.out.open(listed("(", declarations, ")"));
     if (unit_.checks_on_device) print_status_test();
     for (const ir::Axis& axis : map_.axes) {
-      const HardwareAxis& hardware = hardware_axis(axis.schedule);
-      declare(axis.var, {std::string(hardware.index)}, true);
+      const size_t direction =
+          static_cast<size_t>(axis.schedule) - static_cast<size_t>(ir::Schedule::GridX);
+      declare(axis.var, {hardware_indices.at(direction)}, true);
       unit_.facts.assume(axis);
-      unit_.facts.assume(ir::lt(axis.var, hardware.limit));
+      unit_.facts.assume(ir::lt(axis.var, cuda_limits::extents.at(direction)));
     }
     print_and_close(map_.body);
 
@@ -81,9 +67,10 @@ class KernelPrinter final : StatementPrinter {
     int64_t threads = 1;
     for (const ir::Axis& axis : map_.axes) {
       if (axis.schedule < ir::Schedule::BlockX) continue;
-      threads *= std::clamp<int64_t>(unit_.facts.range(axis.end).high, 1, most_threads_in_block);
+      threads *=
+          std::clamp<int64_t>(unit_.facts.range(axis.end).high, 1, cuda_limits::block_threads);
     }
-    return std::min(threads, most_threads_in_block);
+    return std::min<int64_t>(threads, cuda_limits::block_threads);
   }
 
   void print_status_test() {

@@ -5,6 +5,7 @@
 #include "analysis/dependences.h"
 #include "analysis/facts.h"
 #include "ir/builder.h"
+#include "passes/axes.h"
 #include "passes/cleanup/join_branches.h"
 #include "passes/loops/fuse_maps.h"
 #include "passes/masks/scatters.h"
@@ -119,17 +120,12 @@ class Claimer {
   }
 
   bool join(Nest& first, const Nest& second) const {
-    if (first.axes.size() != second.axes.size() ||
+    const auto counters = passes::aligned(second.axes, first.axes);
+    if (!counters ||
         memory_.conflict(analysis::effects_of(first.body), analysis::effects_of(second.body))) {
       return false;
     }
-    Substitution counters;
-    for (size_t d = 0; d < first.axes.size(); ++d) {
-      if (first.axes[d].begin != second.axes[d].begin || first.axes[d].end != second.axes[d].end)
-        return false;
-      counters[second.axes[d].var] = first.axes[d].var;
-    }
-    const Stmt body = seq({first.body, substitute(second.body, counters)});
+    const Stmt body = seq({first.body, substitute(second.body, *counters)});
     if (!passes::raises_one_type(body)) return false;
     first.body = body;
     return true;

@@ -9,6 +9,7 @@
 #include "library/routines.h"
 #include "passes/common.h"
 #include "passes/loops/skew.h"
+#include "support/cuda_limits.h"
 #include "targets/cuda/schedule/host_loops.h"
 #include "targets/cuda/schedule/shared_copies.h"
 #include "targets/cuda/schedule/teams/team.h"
@@ -185,7 +186,7 @@ class LoopPlanner {
     const bool long_formulas = contains(form, [](const Stmt& stmt) {
       return stmt.is<Store>() && analysis::operation_count(stmt.as<Store>()->value) > 100;
     });
-    for (const int blocks : {1, std::min(8, all), all}) {
+    for (const int blocks : {1, std::min(cuda_limits::cluster_blocks, all), all}) {
       for (const int threads : {warp_size, 128, 256, 512, 1024}) {
         if ((threads == warp_size && blocks == all) || (threads == 1024 && long_formulas)) continue;
         consider({blocks, threads}, blocks);

@@ -1,10 +1,11 @@
 #include "targets/cuda/schedule/stage_transposes.h"
 
 #include <algorithm>
-#include <unordered_set>
 
 #include "ir/builder.h"
 #include "passes/common.h"
+#include "passes/scopes.h"
+#include "passes/speculation.h"
 #include "passes/sweeps/interior.h"
 
 namespace treadle::cuda {
@@ -31,8 +32,10 @@ class Transposer {
       across_ = axis;
     }
     if (across_ == none || contains<Check>(stmt_)) return false;
+    Exprs evaluated;
     for (const Stmt& stmt : statements(map_.body))
-      for_each_expr(stmt, [&](const Expr& expr) { find_loads_in(expr); });
+      for_each_expr(stmt, [&](const Expr& expr) { evaluated.push_back(expr); });
+    for (const Expr& part : passes::certain_parts(evaluated)) consider(part);
     int64_t bytes = 0;
     for (const Expr& each : loads_) bytes += size_of(each.type());
     const auto has_room = [&](size_t axis) {
@@ -108,11 +111,8 @@ class Transposer {
     return none;
   }
 
-  /// Only loads that are sure to happen can be made ahead.
-  void find_loads_in(const Expr& expr) {
-    if (!expr.reads_memory() || !seen_.insert(expr).second) return;
-    if (expr.is(Op::IfElse)) return find_loads_in(expr[0]);
-    for (const Expr& operand : expr.operands()) find_loads_in(operand);
+  /// Of a load that is sure to happen, and so can be made ahead.
+  void consider(const Expr& expr) {
     const Buffer* array = expr.loaded();
     const auto is_known_ahead = [&](const Expr& index) {
       return passes::is_invariant(index, map_.body);
@@ -138,7 +138,6 @@ class Transposer {
   size_t down_ = none;    ///< The one along which it would rather read.
   int64_t side_ = warp_size;
   Exprs loads_;
-  std::unordered_set<Expr> seen_;
 };
 
 }  // namespace
@@ -146,17 +145,15 @@ class Transposer {
 Function stage_transposes(const Function& function, passes::Remarks& remarks) {
   const analysis::Memory memory(function);
   const analysis::Sizes sizes(function);
-  const auto visit = [&](const auto& self, const Stmt& stmt) -> Stmt {
-    if (!is_parallel(stmt))
-      return map_children(stmt, [&](const Stmt& child) { return self(self, child); });
+  const auto staged = [&](const Stmt& stmt) -> Stmt {
     if (!passes::is_sweep(stmt) || sizes.points(axes_of(stmt)) < fewest_transposed_points)
-      return stmt;
+      return {};
     Transposer transposer(stmt, memory, sizes);
-    if (!transposer.find_loads()) return stmt;
+    if (!transposer.find_loads()) return {};
     remarks.done(stmt.where(), "is a GPU kernel that transposes through shared memory");
     return transposer.kernel();
   };
-  return function.with_body(visit(visit, function.body));
+  return function.with_body(passes::rewrite_outer(function.body, staged));
 }
 
 }  // namespace treadle::cuda

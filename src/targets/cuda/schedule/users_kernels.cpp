@@ -11,6 +11,7 @@
 #include "ir/visit.h"
 #include "passes/reductions/totals.h"
 #include "passes/scheduled.h"
+#include "support/cuda_limits.h"
 #include "support/error.h"
 
 namespace treadle::cuda {
@@ -18,13 +19,9 @@ namespace {
 
 using namespace ir;
 
-constexpr double most_block_threads = 1024;
-constexpr double most_block_depth = 64;
-/// Without an opt-in at launch.
-constexpr double most_shared_bytes = 48 << 10;
-
-int64_t most_blocks(Schedule direction) {
-  return direction == Schedule::GridX ? 0x7fffffff : 65535;
+int64_t greatest_extent(Schedule direction) {
+  return cuda_limits::extents.at(static_cast<size_t>(direction) -
+                                 static_cast<size_t>(Schedule::GridX));
 }
 
 Stmt unscheduled_in_order(const Stmt& body) {
@@ -39,8 +36,8 @@ void require_fitting_block(const Stmt& kernel) {
   const auto size = [](const Expr& extent) {
     return static_cast<double>(extent.integer().value_or(1));
   };
-  const auto require_at_most = [&](double amount, double limit, std::string_view what) {
-    if (amount <= limit) return;
+  const auto require_at_most = [&](double amount, int64_t limit, std::string_view what) {
+    if (amount <= static_cast<double>(limit)) return;
     throw CompileError(kernel.where(),
                        fmt::format("a block of this kernel has {} {}", amount, what),
                        fmt::format("CUDA allows at most {}.", limit));
@@ -49,28 +46,25 @@ void require_fitting_block(const Stmt& kernel) {
   for (const Axis& axis : axes_of(kernel)) {
     if (axis.schedule >= Schedule::BlockX) threads *= size(axis.end);
     if (axis.schedule == Schedule::BlockZ) {
-      require_at_most(size(axis.end), most_block_depth, "threads along z");
+      require_at_most(size(axis.end), greatest_extent(Schedule::BlockZ), "threads along z");
     }
   }
-  require_at_most(threads, most_block_threads, "threads");
+  require_at_most(threads, cuda_limits::block_threads, "threads");
   double shared = 0;
   walk(kernel, [&](const Stmt& stmt) {
     const auto* array = stmt.as<Allocate>();
     if (array == nullptr || array->storage != Storage::Shared) return;
     shared += size(product(array->layout.shape)) * size_of(array->buffer.type());
   });
-  require_at_most(shared, most_shared_bytes, "bytes of shared memory");
+  require_at_most(shared, cuda_limits::shared_bytes, "bytes of shared memory");
 }
 
 /// Adds `kernel`, within a loop of launches for each direction in which its grid may be too long.
 void launch_in_parts(Builder& builder, Map kernel, const analysis::Facts& facts, size_t from = 0) {
   // Blocks that wait for each other must all run at once.
-  const bool waits = contains(kernel.body, [](const Stmt& stmt) {
-    return stmt.is<Barrier>() && stmt.as<Barrier>()->scope == Barrier::Scope::Grid;
-  });
-  if (waits || from == kernel.axes.size()) return builder.add(kernel);
+  if (passes::waits_for_grid(kernel.body) || from == kernel.axes.size()) return builder.add(kernel);
   const Axis whole = kernel.axes[from];
-  const int64_t most = most_blocks(whole.schedule);
+  const int64_t most = greatest_extent(whole.schedule);
   if (whole.schedule >= Schedule::BlockX || facts.range(whole.end).high <= most) {
     return launch_in_parts(builder, kernel, facts, from + 1);
   }

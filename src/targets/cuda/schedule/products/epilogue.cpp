@@ -1,9 +1,9 @@
 #include "targets/cuda/schedule/products/epilogue.h"
 
 #include <algorithm>
-#include <unordered_set>
 
 #include "passes/common.h"
+#include "passes/speculation.h"
 
 namespace treadle::cuda {
 namespace {
@@ -17,27 +17,22 @@ constexpr int rows_at_once = 16;
 Exprs early_loads(const Product& product, const analysis::Memory& memory) {
   if (!product.consumer) return {};
   const Stmt& body = product.consumer->body;
-  Exprs loads;
   // What is stored last is stored after every load.
   Stmts stmts = statements(body);
   if (stmts.back().is<Store>()) stmts.pop_back();
   analysis::Buffers written = analysis::effects_of(seq(stmts)).writes;
   written.insert(product.c.buffer);
-  std::unordered_set<Expr> seen;
-  const auto collect = [&](const auto& self, const Expr& expr) -> void {
-    if (!expr.reads_memory() || !seen.insert(expr).second) return;
-    if (expr.is(Op::IfElse)) return self(self, expr[0]);
-    for (const Expr& operand : expr.operands()) self(self, operand);
-    const auto is_known = [&](const Expr& index) { return passes::is_invariant(index, body); };
-    if (expr.loaded() != nullptr && std::ranges::all_of(expr.operands(), is_known) &&
-        !memory.may_overlap({*expr.loaded()}, written)) {
-      loads.push_back(expr);
-    }
-  };
+  Exprs evaluated;
   for (const Stmt& stmt : statements(body)) {
     if (!stmt.is<Let>() && !stmt.is<Store>()) break;
-    for_each_expr(stmt, [&](const Expr& expr) { collect(collect, expr); });
+    for_each_expr(stmt, [&](const Expr& expr) { evaluated.push_back(expr); });
   }
+  Exprs loads = passes::certain_parts(evaluated);
+  std::erase_if(loads, [&](const Expr& part) {
+    const auto is_known = [&](const Expr& index) { return passes::is_invariant(index, body); };
+    return part.loaded() == nullptr || !std::ranges::all_of(part.operands(), is_known) ||
+           memory.may_overlap({*part.loaded()}, written);
+  });
   return loads;
 }
 

@@ -7,6 +7,7 @@
 #include "ir/builder.h"
 #include "ir/linear.h"
 #include "passes/common.h"
+#include "passes/site.h"
 
 namespace treadle::cuda {
 namespace {
@@ -121,7 +122,7 @@ std::optional<Substitute> as_substitution(const Step& step) {
   return parts;
 }
 
-Stmt as_solve(const Stmt& stmt, const analysis::Memory& memory, const analysis::Facts& facts) {
+Stmt as_solve(const Stmt& stmt, const analysis::Memory& memory, const analysis::Facts& around) {
   const Axis& steps = stmt.as<Loop>()->axis;
   const auto step = StepReader().read(stmt.as<Loop>()->body);
   const auto parts = step ? as_substitution(*step) : std::nullopt;
@@ -187,6 +188,8 @@ Stmt as_solve(const Stmt& stmt, const analysis::Memory& memory, const analysis::
   const auto triangle = view_of(matrix, n);
   const auto solution = view_of(unknowns, 1);
   if (!triangle || !solution) return {};
+  analysis::Facts facts = around;
+  facts.assume(lt(0, n));
   // The view takes in the other triangle too, which must lie within the array.
   for (size_t d = 0; d < matrix.operands().size(); ++d) {
     for (const Substitution& corner : {Substitution{{r, 0}, {c, 0}},
@@ -212,26 +215,14 @@ Stmt as_solve(const Stmt& stmt, const analysis::Memory& memory, const analysis::
 Function call_triangular_solves(const Function& function, passes::Remarks& remarks) {
   const analysis::Memory memory(function);
   const analysis::Sizes sizes(function);
-  analysis::Facts facts(function);
-  const auto visit = [&](const auto& self, const Stmt& stmt) -> Stmt {
-    if (is_parallel(stmt)) return stmt;
-    if (stmt.is<Loop>() && sizes.points(axes_of(stmt)) >= fewest_unknowns) {
-      const analysis::Facts::Scope scope(facts);
-      facts.assume(lt(stmt.as<Loop>()->axis.begin, stmt.as<Loop>()->axis.end));
-      if (Stmt solve = as_solve(stmt, memory, facts); !solve.empty()) {
-        remarks.done(stmt.where(), "is a triangular solve, for the library");
+  return passes::rewrite_outer_nests(
+      function, [&](const Stmt& stmt, const analysis::Facts& around) {
+        const auto* loop = stmt.as<Loop>();
+        if (loop == nullptr || sizes.points({loop->axis}) < fewest_unknowns) return Stmt();
+        Stmt solve = as_solve(stmt, memory, around);
+        if (!solve.empty()) remarks.done(stmt.where(), "is a triangular solve, for the library");
         return solve;
-      }
-    }
-    const analysis::Facts::Scope scope(facts);
-    for (const Axis& axis : axes_of(stmt)) facts.assume(axis);
-    return map_children(stmt, [&](const Stmt& child) {
-      Stmt changed = self(self, child);
-      if (stmt.is<Seq>()) facts.assume_after(child);
-      return changed;
-    });
-  };
-  return function.with_body(visit(visit, function.body));
+      });
 }
 
 }  // namespace treadle::cuda

@@ -7,6 +7,7 @@
 
 #include "ir/builder.h"
 #include "passes/common.h"
+#include "passes/scopes.h"
 #include "passes/sweeps/interior.h"
 #include "passes/sweeps/together.h"
 
@@ -135,10 +136,8 @@ Function share_neighbours(const Function& function, passes::Remarks& remarks) {
   const analysis::Memory memory(function);
   const analysis::Sizes sizes(function);
   auto facts = analysis::Facts::throughout(function);
-  const auto visit = [&](const auto& self, const Stmt& stmt) -> Stmt {
-    if (!is_parallel(stmt))
-      return map_children(stmt, [&](const Stmt& child) { return self(self, child); });
-    if (!passes::is_sweep(stmt) || sizes.points(axes_of(stmt)) < fewest_swept_points) return stmt;
+  const auto shared = [&](const Stmt& stmt) -> Stmt {
+    if (!passes::is_sweep(stmt) || sizes.points(axes_of(stmt)) < fewest_swept_points) return {};
     const Map& map = *stmt.as<Map>();
     const passes::Interior interior = passes::interior_of(stmt, facts, sizes);
     const std::vector<Store> stores = stores_of(interior.body);
@@ -156,11 +155,11 @@ Function share_neighbours(const Function& function, passes::Remarks& remarks) {
       }
     }
     const Expr inside = interior.contains(map.axes, map.axes.size());
-    if (inside.is_true()) return stmt;
+    if (inside.is_true()) return {};
     const Stmt body(If{inside, duplicate(interior.body), map.body}, stmt.where());
     return passes::map_over(map.axes, body, stmt.where());
   };
-  return function.with_body(visit(visit, function.body));
+  return function.with_body(passes::rewrite_outer(function.body, shared));
 }
 
 }  // namespace treadle::cuda

@@ -3,6 +3,7 @@
 #include "analysis/sizes.h"
 #include "passes/common.h"
 #include "passes/loops/skew.h"
+#include "passes/scopes.h"
 
 namespace treadle::cuda {
 
@@ -34,12 +35,7 @@ Function slant_repeats(const Function& function, passes::Remarks& remarks) {
     remarks.done(stmt.where(), "starts a step before the last has ended");
     return {If{any->condition, all, {}}, stmt.where()};
   };
-  const auto visit = [&](const auto& self, const Stmt& stmt) -> Stmt {
-    if (is_parallel(stmt)) return stmt;
-    if (Stmt changed = slanted(stmt); !changed.empty()) return changed;
-    return map_children(stmt, [&](const Stmt& child) { return self(self, child); });
-  };
-  return function.with_body(visit(visit, function.body));
+  return function.with_body(passes::rewrite_outer(function.body, slanted));
 }
 
 }  // namespace treadle::cuda

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "support/cuda_limits.h"
 #include "targets/cuda/schedule/stencils/tile_demand.h"
 
 namespace treadle::cuda {
@@ -13,7 +14,6 @@ using namespace ir;
 // What a multiprocessor has.
 constexpr double registers = 1 << 16;
 constexpr double registers_per_thread = 190;  // Beyond this, too few warps run at once.
-constexpr double shared_bytes = 48 << 10;     // For each block, without asking for more.
 constexpr double schedulers = 4;
 constexpr double most_warps = 64;
 
@@ -105,10 +105,10 @@ class Chooser {
     const double patch = real(tiling.rows * tiling.columns);
     const double threads = real(tiling.warps * warp_size);
     tiling.holds_borders = streams() || step_.rank() == 1 || patch <= 8;
-    if (shared_use(tiling, flow) > shared_bytes) tiling.pools = 1;
+    if (shared_use(tiling, flow) > cuda_limits::shared_bytes) tiling.pools = 1;
     const double used = register_use(tiling, flow);
     const double most = std::min(registers_per_thread, registers / threads) / 1.05;
-    if (used > most || shared_use(tiling, flow) > shared_bytes ||
+    if (used > most || shared_use(tiling, flow) > cuda_limits::shared_bytes ||
         tiling.rows < demand_.rows_reached || patch > largest_tile_patch ||
         (demand_.instructions * patch > most_instructions && patch > 1)) {
       return;

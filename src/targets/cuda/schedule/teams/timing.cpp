@@ -6,6 +6,7 @@
 #include "analysis/rates.h"
 #include "analysis/reduction_shape.h"
 #include "ir/visit.h"
+#include "support/cuda_limits.h"
 
 namespace treadle::cuda {
 namespace {
@@ -16,11 +17,10 @@ const analysis::Rates rates = analysis::gpu_rates();
 const analysis::Waits waits = analysis::gpu_waits();
 /// Loads that jump use a quarter of what they fetch.
 constexpr double scattered_waste = 4;
-constexpr int largest_cluster = 8;
 
 double barrier_seconds(Crew crew) {
   if (crew.blocks > 1)
-    return crew.blocks <= largest_cluster ? waits.cluster_barrier : waits.grid_barrier;
+    return crew.blocks <= cuda_limits::cluster_blocks ? waits.cluster_barrier : waits.grid_barrier;
   return waits.block_barrier * (crew.threads + 256) / (crew.threads == warp_size ? 4096 : 1280);
 }
 
