@@ -129,6 +129,9 @@ odd.max(0), odd.argmin(1), np.nanargmax(odd, 1), np.sort(odd), np.argsort(odd, N
 np.median(v), np.median(m, 1), np.median(odd, 0), np.nanmedian(odd, 1), np.median(picks), np.median(t, (0, 2), keepdims=True), np.ptp(m, 0)
 np.quantile(v, 0.3), np.percentile(m, [10, 50, 100], axis=0), np.nanquantile(v, 0.9), np.nanpercentile(odd[:, 3], 20), np.percentile(v.astype("f4"), 5)
 np.gradient(v), np.gradient(m, 0.5), np.gradient(m, x, 2), np.gradient(t, axis=1, edge_order=2), np.gradient(picks)
+np.unwrap(long * 3), np.unwrap(m * 3, axis=0), np.unwrap(v, 2.5, period=x), np.unwrap(odd), np.unwrap(empty, axis=0), np.unwrap(v[:1])
+np.unwrap(picks * 5), np.unwrap(picks * 2, period=8), np.unwrap(picks * 2, period=n), np.unwrap([0, 2.0, 0, 6, 0], period=4)
+np.unwrap(v.astype("f4") * 3), np.unwrap(picks.astype("i1"), period=4), np.unwrap(fortran * 3), np.unwrap(mask), v
 np.gradient(v, np.sort(w)), np.gradient(v, np.sort(w), edge_order=2), np.trapezoid(v), np.trapezoid(v, w), np.trapezoid(m, s[0], axis=0)
 np.interp(m, np.sort(v), w), np.interp(x, np.sort(v), w), np.interp(odd, [0, 1, 2], [3, 1, 2], -1, 9), np.polyval(v, m), np.polyval([1, 2], n)
 np.digitize(m, np.sort(v)), np.digitize(picks, [3, 2, 0], True), np.bincount(counts), np.bincount(counts, v, 6), np.bincount(counts[:0])
@@ -182,6 +185,8 @@ d = {"a": v, 2: n}; d["b"] = x; d.update({2: k}); e = d.copy(); e.pop("a"), list
 """
 
 RAISING = """
+np.unwrap(z)
+np.unwrap(m, axis=2)
 np.gcd.reduce(v)
 np.gcd.at(v, 0, 2)
 np.histogram(v, "best")

@@ -44,6 +44,25 @@ Value differences(const Call& c) {
   return a;
 }
 
+Value unwrap(const Call& c) {
+  const Value& period = c["period"];
+  const Array given = to_array(c["p"]);
+  const Array p = given.cast(promote({given, period})).copy(given.order());
+  const int axis = to_axis(c["axis"], p.rank());
+  const Value half = operate(is_integer(p.type()) ? "FloorDiv" : "Div", {period, 2});
+  const Value jump = to_array(np("diff", {p, 1, axis})).stored("jump");
+  const Value turned = np("remainder", {jump + half, period});
+  // A jump of exactly half a period keeps its sign.
+  const Value rises =
+      np("equal", {turned, 0}) * np("greater", {jump, 0}) * np("equal", {2 * half, period});
+  const Value shortest = np("where", {rises, half, turned - half});
+  const Value small =
+      np("less", {np("absolute", {jump}), c.has("discont") ? c["discont"] : period / 2});
+  const Value correction = np("where", {small, 0, shortest - jump});
+  in_place("Add", trimmed(p, axis, 1, 0), np("cumsum", {correction, axis}));
+  return p;
+}
+
 /// Along the last axis. `spacing` is a number, or the differences of the coordinates.
 void write_gradient(const Array& out, const Array& f, const Value& spacing, bool second_order) {
   const int axis = f.rank() - 1;
@@ -233,6 +252,7 @@ Value polynomial_value(const Call& c) {
 Builtins calculus_builtins() {
   return {
       {"numpy.diff", "a, n=1, axis=-1, prepend=None, append=None", differences},
+      {"numpy.unwrap", "p, discont=None, axis=-1, *, period=6.283185307179586", unwrap},
       {"numpy.gradient", "f, *varargs, axis=None, edge_order=1", gradient},
       {"numpy.trapezoid", "y, x=None, dx=1.0, axis=-1", trapezoid},
       {"numpy.interp", "x, xp, fp, left=None, right=None, period=None", interpolate},
