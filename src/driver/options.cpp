@@ -16,16 +16,17 @@ struct NamedTarget {
   std::string_view name;
   Target target;
   Engine engine;
+  std::string_view schedule;
 };
 
-constexpr std::array<NamedTarget, 6> named_targets = {{
+constexpr auto named_targets = std::to_array<NamedTarget>({
     {"auto", Target::Auto, Engine::Native},
     {"cpu", Target::Cpu, Engine::Native},
     {"cuda", Target::Cuda, Engine::Native},
     {"interpreter", Target::Cpu, Engine::InterpretTranslated},
     {"interpreter-cpu", Target::Cpu, Engine::InterpretScheduled},
     {"interpreter-cuda", Target::Cuda, Engine::InterpretScheduled},
-}};
+});
 
 }  // namespace
 
@@ -47,7 +48,8 @@ Options parse_options(std::string_view target, std::string_view architecture, bo
           named->engine,
           {.fastmath = fastmath},
           architecture.empty() ? "" : cuda::parse_architecture(architecture).name(),
-          block};
+          block,
+          named->schedule};
 }
 
 }  // namespace treadle::driver

@@ -29,8 +29,15 @@ struct Options {
   targets::BuildOptions build;
   std::string architecture;  ///< Such as "sm_90"; if empty, the environment or the GPU decides.
   int block = 0;             ///< As cuda::Machine::block.
-  /// A target from the user's own context. If null, the standard context's "cpu" or "cuda".
+  /// The standard context's target that schedules the function. If empty, "cpu" or "cuda".
+  std::string_view schedule;
+  /// A target from the user's own context, which then takes that one's place.
   const treadle::Target* plugin = nullptr;
+
+  std::string_view schedule_on(bool gpu) const {
+    if (!schedule.empty()) return schedule;
+    return gpu ? "cuda" : "cpu";
+  }
 };
 
 /// Reads a target's name, in any letter case. Throws std::invalid_argument for an unknown one or

@@ -85,7 +85,8 @@ Toolchain::Toolchain(Options options, Place place) : options_(std::move(options)
 passes::Pipeline Toolchain::pipeline(const ir::Function& function) const {
   if (options_.engine == Engine::InterpretTranslated) return {};
   if (options_.plugin != nullptr) return options_.plugin->pipeline(function, {cpu_, gpu_});
-  return Context::standard().target(place_ ? "cuda" : "cpu").pipeline(function, {cpu_, gpu_});
+  const std::string_view target = options_.schedule_on(place_.has_value());
+  return Context::standard().target(target).pipeline(function, {cpu_, gpu_});
 }
 
 ir::Function Toolchain::schedule(const ir::Function& function, passes::Remarks& remarks) const {
@@ -121,9 +122,10 @@ Digest Toolchain::key(const ir::Function& function) const {
                    static_cast<int>(tensor_cores),
                    cuda::Nvrtc::get().identity(architecture_for(options_, *place_), options_.build))
              : fmt::format("cpu {} {} {} {}", threads, cache_bytes, has_fft, has_sort);
-  return digest(fmt::format("{}\n{}\n{}\n{}\n{}\n{}", build_identity(), options_.build.fastmath,
-                            cpu::Compiler::find().identity(options_.build), machine,
-                            hinted_magnitudes(function), ir::print(function, {.locations = true})));
+  return digest(fmt::format("{}\n{} {}\n{}\n{}\n{}\n{}", build_identity(), options_.schedule,
+                            options_.build.fastmath, cpu::Compiler::find().identity(options_.build),
+                            machine, hinted_magnitudes(function),
+                            ir::print(function, {.locations = true})));
 }
 
 }  // namespace treadle::driver

@@ -39,7 +39,7 @@ const std::map<int, std::string> cpu_families{{1, "x86-64"}, {3, "x86-64-v3"}, {
 const std::map<int, std::string> cpu_families{{1, ""}};
 #endif
 
-ir::Function scheduled_for(const char* target, const ir::Function& function,
+ir::Function scheduled_for(std::string_view target, const ir::Function& function,
                            const Machines& machines) {
   passes::Remarks remarks;
   ir::Function scheduled = passes::run(
@@ -51,7 +51,8 @@ ir::Function scheduled_for(const char* target, const ir::Function& function,
 /// NumPy's FFT and sort are not there to be borrowed, so the machine has neither.
 std::vector<Build> cpu_builds(const ir::Function& function, const Request& request) {
   const cpu::Machine machine{request.cores > 0 ? request.cores : runtime::cpu().threads};
-  const ir::Function scheduled = scheduled_for("cpu", function, {machine});
+  const ir::Function scheduled =
+      scheduled_for(request.options.schedule_on(false), function, {machine});
   std::vector<Build> builds;
   builds.reserve(cpu_families.size());
   for (const auto& [level, family] : cpu_families) builds.push_back({level, family, {}, scheduled});
@@ -74,8 +75,9 @@ std::vector<Build> gpu_builds(const ir::Function& function, const Request& reque
         machine.multiprocessors = here.multiprocessors;
     }
     if (request.cores > 0) machine.multiprocessors = request.cores;
-    builds.push_back({gpu.capability, cpu_families.at(1), gpu,
-                      scheduled_for("cuda", function, {.gpu = machine})});
+    builds.push_back(
+        {gpu.capability, cpu_families.at(1), gpu,
+         scheduled_for(request.options.schedule_on(true), function, {.gpu = machine})});
   }
   return builds;
 }
