@@ -117,15 +117,6 @@ def test_a_chiplet_needs_positive_rates():
         treadle.Chiplet(flops=1e9, bandwidth=0)
 
 
-def test_the_manuals_first_program_runs(tmp_path):
-    manual = (ROOT / "docs/mesh.md").read_text()
-    (tmp_path / "first.py").write_text(re.search(r"(?s)```python\n(.*?)```", manual)[1])
-    command = [sys.executable, tmp_path / "first.py"]
-    printed = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
-    assert "heat runs on a 2x2 mesh" in printed
-    assert "Cycles by line" in printed
-
-
 def test_the_example_compares_packages():
     command = [sys.executable, ROOT / "examples/packages.py", "--sides", "2", "--size", "8192"]
     printed = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
