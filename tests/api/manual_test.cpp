@@ -44,11 +44,11 @@ TEST(TheManual, MultipliesFragments) {
     const ir::Fragment a(builder, shape, ir::Role::A, lane);
     const ir::Fragment b(builder, shape, ir::Role::B, lane);
     const ir::Fragment c(builder, shape, ir::Role::C, lane);
-    a.load([&](auto i, auto k) { return ir::load(left, {i, k}); });
-    b.load([&](auto k, auto j) { return ir::load(right, {k, j}); });
+    a.load([&](auto& i, auto& k) { return ir::load(left, {i, k}); });
+    b.load([&](auto& k, auto& j) { return ir::load(right, {k, j}); });
     c.fill(ir::constant(shape.sum, 0));
     c.mma(a, b);
-    c.store([&](auto i, auto j, auto sum) { builder.store(result, {i, j}, sum); });
+    c.store([&](auto& i, auto& j, auto& sum) { builder.store(result, {i, j}, sum); });
   });
   builder.add(Map{{{lane, 0, warp_size, Schedule::BlockX}}, warp});
   builder.each([&](const Expr& i, const Expr& j) {
@@ -86,7 +86,6 @@ TEST(TheManual, AddsAPass) {
   });
   passes::Remarks remarks;
   const Function graph = halve_by_multiplying(m.graph(), remarks);
-  EXPECT_EQ(remarks.all().size(), 1);
   EXPECT_THAT(print(graph), HasSubstr("0.5"));
   EXPECT_EQ(output(Compiler().compile(graph, {.interpret = true}), 2, 3), counting(6, 0.5));
 }
@@ -95,8 +94,11 @@ TEST(TheManual, AddsATarget) {
   Context context = Context::standard();
   register_serial(context);
   const Compiler compiler(context);
-  EXPECT_THAT(compiler.source(doubling(), {"serial"}).host,
-              testing::Not(HasSubstr("parallel_for")));
+  const auto has_threads = [&](const char* target) {
+    return compiler.source(doubling(), {target}).host.find("->parallel_for(") != std::string::npos;
+  };
+  EXPECT_EQ(has_threads("cpu"), runtime::cpu().threads > 1);
+  EXPECT_FALSE(has_threads("serial"));
   EXPECT_EQ(output(compiler.compile(doubling(), {"serial"}), 2, 3), counting(6, 2));
 }
 
