@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import treadle
 from snippets import check, lines_of
 from treadle import _native
 
@@ -278,6 +279,12 @@ def test_agrees_with_numpy(line):
 @pytest.mark.parametrize("line", lines_of(RAISING))
 def test_raises_what_numpy_raises(line):
     check(line, raises=True)
+
+
+def test_unwrap_refuses_an_unsigned_result():
+    """So does NumPy, though the exception differs between its releases."""
+    with pytest.raises(TypeError, match="unsigned"):
+        treadle.jit(lambda a: np.unwrap(a, period=4), target="interpreter")(np.ones(3, np.uint8))
 
 
 def test_every_row_is_tested():

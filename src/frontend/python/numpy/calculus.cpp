@@ -48,6 +48,7 @@ Value unwrap(const Call& c) {
   const Value& period = c["period"];
   const Array given = to_array(c["p"]);
   const Array p = given.cast(promote({given, period})).copy(given.order());
+  if (is_unsigned(p.type())) fail("TypeError", "cannot unwrap to an unsigned type");
   const int axis = to_axis(c["axis"], p.rank());
   const Value half = operate(is_integer(p.type()) ? "FloorDiv" : "Div", {period, 2});
   const Value jump = to_array(np("diff", {p, 1, axis})).stored("jump");
