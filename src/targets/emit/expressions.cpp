@@ -44,25 +44,19 @@ class ExpressionPrinter {
 
  private:
   /// Forgets, when it ends, the temporaries that were declared in a branch.
-  class Branch {
-   public:
+  struct Branch {
     Branch(ExpressionPrinter& printer, const ir::Expr& condition)
-        : printer_(printer), scope_(printer.frame_), size_(printer.declared_.size()) {
+        : scope(printer.frame_), temporaries(printer.temporaries_) {
       printer.frame_.facts.assume(condition);
     }
-    Branch(const Branch&) = delete;
-    Branch& operator=(const Branch&) = delete;
-    ~Branch() {
-      for (auto& declared = printer_.declared_; declared.size() > size_; declared.pop_back()) {
-        printer_.temporaries_.erase(declared.back());
-      }
-    }
-
-   private:
-    ExpressionPrinter& printer_;
-    Frame::Scope scope_;
-    size_t size_;
+    Frame::Scope scope;
+    Temporaries::Scope temporaries;
   };
+
+  const Code* temporary(const ir::Expr& expr) const {
+    const Code* own = temporaries_.find(expr);
+    return own != nullptr ? own : frame_.lasting.find(expr);
+  }
 
   const Place& place(const ir::Buffer& buffer) const {
     const auto found = frame_.places.find(buffer);
@@ -72,7 +66,7 @@ class ExpressionPrinter {
 
   /// What `expr` is printed from. For a load that is its one offset.
   const ir::Exprs& parts(const ir::Expr& expr) {
-    if (temporaries_.contains(expr)) return no_parts_;
+    if (temporary(expr) != nullptr) return no_parts_;
     const ir::Buffer* buffer = expr.loaded();
     if (buffer == nullptr) return expr.operands();
     if (place(*buffer).is_variable) return no_parts_;
@@ -83,7 +77,7 @@ class ExpressionPrinter {
 
   void declare_temporaries(const Sharing& sharing, size_t region) {
     for (const auto& [value, guarded] : sharing.regions[region].temporaries) {
-      if (temporaries_.contains(value)) continue;
+      if (temporary(value) != nullptr) continue;
       Code name{};
       if (guarded || sharing.needs_statements(value)) {
         const std::string guard =
@@ -104,8 +98,7 @@ class ExpressionPrinter {
         const std::string type = frame_.prelude.type(name.narrow ? ir::Type::Int32 : value.type());
         frame_.out.line(fmt::format("const {} {} = {};", type, name.text, computed.text));
       }
-      temporaries_[value] = name;
-      declared_.push_back(value);
+      (guarded || value.reads_memory() ? temporaries_ : frame_.lasting).add(value, name);
     }
   }
 
@@ -113,7 +106,7 @@ class ExpressionPrinter {
                  const ir::Expr& value) {
     const Branch branch(*this, sharing.regions[region].condition);
     declare_temporaries(sharing, region);
-    if (!temporaries_.contains(value) && sharing.needs_statements(value)) {
+    if (temporary(value) == nullptr && sharing.needs_statements(value)) {
       assign_choice(sharing, name, value);
     } else {
       frame_.out.line(fmt::format("{} = {};", name, code(value).text));
@@ -136,9 +129,7 @@ class ExpressionPrinter {
       ensure(found != frame_.vars.end(), "a variable is used outside its scope");
       return found->second;
     }
-    if (const auto found = temporaries_.find(expr); found != temporaries_.end()) {
-      return found->second;
-    }
+    if (const Code* name = temporary(expr)) return *name;
     if (expr.loaded() != nullptr) return load(expr);
     if (expr.is(ir::Op::IfElse)) return choice(expr);
     if (expr.is(ir::Op::Cast)) return operations_.cast(expr.type(), expr[0].type(), code(expr[0]));
@@ -219,8 +210,7 @@ class ExpressionPrinter {
 
   Frame& frame_;
   Operations operations_;
-  std::unordered_map<ir::Expr, Code> temporaries_;
-  ir::Exprs declared_;
+  Temporaries temporaries_;  ///< Those that hold only in this statement.
   std::unordered_map<ir::Expr, ir::Exprs> offsets_;
   ir::Exprs no_parts_;
 };

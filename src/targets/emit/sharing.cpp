@@ -12,6 +12,8 @@ namespace {
 constexpr int deepest_repeated = 4;
 /// Longer chains are cut, for readers and for the compilers' limits on nesting.
 constexpr int deepest_unnamed = 16;
+/// A deeper index that has a constant added gets a name, which its neighbours will want too.
+constexpr int deepest_unnamed_base = 4;
 
 class SharingPlanner {
  public:
@@ -44,6 +46,9 @@ class SharingPlanner {
     if (const auto found = nodes_.find(expr); found != nodes_.end()) return found->second.depth;
     int depth = 0;
     for (const ir::Expr& part : parts_(expr)) depth = std::max(depth, discover(part));
+    if (expr.is(ir::Op::Add) && expr[1].integer() && !expr.reads_memory() &&
+        depth > deepest_unnamed_base)
+      ++nodes_.at(expr[0]).uses;
     order_.push_back(expr);
     return nodes_[expr].depth = depth + 1;
   }
