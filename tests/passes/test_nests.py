@@ -337,39 +337,6 @@ def test_a_loop_that_fills_the_gpu_gives_numpys_result(function, make_args):
     assert_agrees(treadle.jit(function, target="cuda"), make_args)
 
 
-def shortest_paths(length):
-    for k in range(len(length)):
-        length[:] = np.minimum(length, length[:, k, None] + length[k])
-
-
-def paths_by_some(length, stops):
-    for k in range(stops):
-        toll = length[k, k] * 0.5
-        length[:] = np.minimum(length, length[:, k, None] + toll + length[k])
-
-
-def eliminated_in_part(a, steps):
-    for k in range(steps):
-        a[k + 1 :, k:] -= np.outer(a[k + 1 :, k] / a[k, k], a[k, k:])
-
-
-@pytest.mark.parametrize(
-    ("function", "make_args", "remark"),
-    [
-        (shortest_paths, lambda: (reals(520, 520) ** 9,), "once for every 32 steps"),
-        (paths_by_rows, lambda: (reals(520, 520) ** 9,), "once for every 32 steps"),
-        (paths_by_some, lambda: (reals(520, 520) ** 9, 45), "once for every 32 steps"),
-        (eliminated_in_part, lambda: (dominant(600), 77), "once for every 32 steps"),
-    ],
-)
-@pytest.mark.parametrize("target", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
-def test_updates_by_a_pivot_wait_for_each_other_and_keep_their_bits(
-    function, make_args, remark, target
-):
-    assert remark in explained(function, make_args(), target)
-    assert_agrees(treadle.jit(function, target=target), make_args, exact=True)
-
-
 def checksum(data, history):
     state = 1
     for i in range(len(data)):

@@ -72,12 +72,7 @@ class DelayedUpdate {
       builder.set_location(update_.where());
       Axes axes;
       for (const Axis& axis : map_.axes) axes.push_back(ever_updated(axis, end));
-      const Exprs place = in_store_order(axes);
-      builder.add(Map{axes, builder.nested([&] {
-                        const Expr element = load(store_.buffer, place);
-                        builder.store(store_.buffer, place,
-                                      caught_up(builder, {element}, end).at(element));
-                      })});
+      add_update(builder, axes, end, 0);
     });
     return builder.finish();
   }
@@ -88,6 +83,41 @@ class DelayedUpdate {
     return std::ranges::find_if(store_.indices,
                                 [&](const Expr& index) { return uses(index, axis.var); }) -
            store_.indices.begin();
+  }
+
+  /// Where the update chooses by whether its step has passed `axis`, as around a pivot: how far
+  /// ahead of the step the element lies at which that choice changes.
+  std::optional<int64_t> turning_point(const Axis& axis) const {
+    const Expr& index = store_.indices[dimension_of(axis)];
+    std::optional<int64_t> lead;
+    walk(value_, [&](const Expr& part) {
+      if (!lead && part.is(Op::Lt) && part[0].type() == Type::Int64)
+        lead = constant_offset(index - steps_.var + 1, part[1] - part[0]);
+    });
+    return lead;
+  }
+
+  /// Adds the pass over `axes`. From axis `k` on, the elements for which all steps of the batch
+  /// choose alike get Maps of their own, in which nothing is then left to choose.
+  void add_update(Builder& builder, Axes axes, const Expr& end, size_t k) const {
+    if (k == axes.size()) {
+      const Exprs place = in_store_order(axes);
+      const Expr element = load(store_.buffer, place);
+      const Stmt body = builder.nested([&] {
+        builder.store(store_.buffer, place, caught_up(builder, {element}, end).at(element));
+      });
+      return builder.add(duplicate(Stmt(Map{axes, body}, builder.location())));
+    }
+    const auto lead = turning_point(map_.axes[k]);
+    if (!lead) return add_update(builder, axes, end, k + 1);
+    const Axis whole = axes[k];
+    const auto add_range = [&](const Expr& from, const Expr& to, size_t next) {
+      axes[k] = {whole.var, max(whole.begin, from), min(whole.end, to)};
+      add_update(builder, axes, end, next);
+    };
+    add_range(whole.begin, first_ + *lead, k + 1);
+    add_range(first_ + *lead, end + *lead - 1, axes.size());
+    add_range(end + *lead - 1, whole.end, k + 1);
   }
 
   Exprs in_store_order(const Axes& axes) const {
