@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "analysis/workload.h"
+#include "ir/builder.h"
 #include "passes/common.h"
 #include "passes/scopes.h"
 #include "passes/speculation.h"
@@ -26,21 +28,25 @@ class InvariantHoister {
   Stmt hoisted(Remarks& remarks) {
     Stmts ahead;
     bool gains = false;
-    bool may_be_skipped = false;
     for (size_t at = 0; at < stmts_.size(); ++at) {
       const Stmt stmt = stmts_[at];
       const size_t count = stmt.is<Allocate>() ? 2 : 1;
       if (count == 2 ? makes_steady_array(at) : is_steady_value(stmt)) {
         for (size_t k = at; k < at + count; ++k) ahead.push_back(std::exchange(stmts_[k], {}));
         for_each_declared_var(stmt, [&](const Var& var) { known_.vars.insert(var); });
-        if (count == 2) known_.buffers.insert(*declared_buffer(stmt));
-        if (stmt.is<Let>()) continue;
-      } else if (loop_.is<Loop>() && !may_be_skipped && is_steady_check(at)) {
+        if (const Buffer* declared = declared_buffer(stmt)) known_.buffers.insert(*declared);
+        if (stmt.is<Let>() || stmt.is<Alias>()) continue;
+      } else if (may_stop_ && only_checks_steady_data(stmt)) {
+        Builder before(stmt.where());
+        const Buffer pending = before.cell("unchecked", boolean(true));
+        ahead.push_back(before.finish());
+        const Stmt done(Store{pending, {}, boolean(false)}, stmt.where());
+        stmts_[at] = Stmt(If{load(pending), seq({stmt, done}), {}}, stmt.where());
+      } else if (!may_stop_ && is_steady_check(at)) {
         const Axis& axis = loop_.as<Loop>()->axis;
         ahead.emplace_back(If{lt(axis.begin, axis.end), std::exchange(stmts_[at], {}), {}},
                            stmt.where());
       } else {
-        may_be_skipped |= may_jump_out(stmt);
         continue;
       }
       gains = true;
@@ -73,7 +79,19 @@ class InvariantHoister {
     });
   }
 
+  bool is_plain_view(const Stmt& alias) const {
+    bool plain = memory_.layout(alias.as<Alias>()->source.buffer) != nullptr;
+    for_each_expr(alias, [&](const Expr& expr) { plain &= !expr.reads_memory(); });
+    return plain;
+  }
+
+  bool only_checks_steady_data(const Stmt& stmt) const {
+    return stmt.is<Map>() && contains<Check>(stmt) && analysis::effects_of(stmt).writes.empty() &&
+           is_steady(stmt);
+  }
+
   bool is_steady_value(const Stmt& stmt) const {
+    if (stmt.is<Alias>()) return is_steady(stmt) && is_plain_view(stmt);
     return (stmt.is<Let>() || stmt.is<Reduce>()) && !contains<Store, Check>(stmt) &&
            is_steady(stmt) && is_safe(stmt);
   }
@@ -81,9 +99,7 @@ class InvariantHoister {
   /// It must leave the loop: the iterations may later run at once, and all rely on it.
   bool is_steady_check(size_t at) const {
     const Stmt& stmt = stmts_[at];
-    if (!stmt.is<Map>() || !contains<Check>(stmt) || !analysis::effects_of(stmt).writes.empty() ||
-        !is_steady(stmt))
-      return false;
+    if (!only_checks_steady_data(stmt)) return false;
     const Stmt earlier = seq({stmts_.begin(), stmts_.begin() + static_cast<ptrdiff_t>(at)});
     return !contains<Check>(earlier) || (raises_one_type(seq({earlier, stmt})) && is_safe(stmt));
   }
@@ -113,6 +129,8 @@ class InvariantHoister {
   FreeSymbols known_;  ///< Those, and what has been hoisted.
   const analysis::Buffers written_;
   Stmts stmts_;
+  /// Such a loop runs in order anyway, so it can remember which checks it has made.
+  const bool may_stop_ = analysis::may_stop_early(loop_);
 };
 
 }  // namespace
