@@ -142,7 +142,6 @@ std::variant<Stmt, std::string> as_parallel(const Stmt& stmt, const analysis::Me
   if (may_jump_out(loop.body)) return in_order("it may end early");
   if (contains<Bind, Slot>(loop.body)) return in_order("it binds a name to different arrays");
   if (contains<Library, Transfer>(loop.body)) return in_order("it calls a library");
-  if (!raises_one_type(loop.body)) return in_order("the order decides which exception it raises");
 
   std::vector<Accumulator> accumulators;
   for (const Buffer& buffer : analysis::effects_of(loop.body).writes) {
@@ -168,6 +167,7 @@ std::variant<Stmt, std::string> as_parallel(const Stmt& stmt, const analysis::Me
   for (const Accumulator& accumulator : accumulators) own.insert(accumulator.own);
   if (dependences.carried({loop.axis}, loop.body, own)) return shared();
   if (!totals.empty() && dependences.between(seq(totals), loop)) return shared();
+  if (!raises_one_type(loop.body)) return in_order("the order decides which exception it raises");
   if (accumulators.empty()) {
     remarks.done(stmt.where(), "has independent iterations");
     return Stmt(Map{{loop.axis}, loop.body}, stmt.where());
