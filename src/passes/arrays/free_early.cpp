@@ -2,7 +2,6 @@
 
 #include <map>
 
-#include "analysis/memory.h"
 #include "ir/visit.h"
 
 namespace treadle::passes {
@@ -16,7 +15,16 @@ bool takes_pooled_memory(const Stmt& stmt) {
          (allocate->storage == Storage::Host || allocate->storage == Storage::Device);
 }
 
-Stmt free_in(const Stmt& stmt, const analysis::Memory& memory) {
+/// The source of each Alias.
+using AliasSources = std::map<Buffer, Buffer>;
+
+/// The Allocate or the Slot whose hold keeps a buffer's memory.
+Buffer holder_of(Buffer buffer, const AliasSources& sources) {
+  while (sources.contains(buffer)) buffer = sources.at(buffer);
+  return buffer;
+}
+
+Stmt free_in(const Stmt& stmt, const AliasSources& sources) {
   if (!stmt.is<Seq>()) return stmt;
   const Stmts& stmts = stmt.as<Seq>()->stmts;
   std::map<Buffer, size_t> last_use;
@@ -26,9 +34,8 @@ Stmt free_in(const Stmt& stmt, const analysis::Memory& memory) {
     if (takes_pooled_memory(stmts[at])) last_use[*declared_buffer(stmts[at])] = at;
     if (last_use.empty()) continue;
     for (const Buffer& used : free_symbols(stmts[at]).buffers) {
-      for (const Buffer& origin : memory.origins(used)) {
-        if (last_use.contains(origin)) last_use[origin] = at;
-      }
+      const Buffer holder = holder_of(used, sources);
+      if (last_use.contains(holder)) last_use[holder] = at;
     }
   }
   Stmts result = stmts;
@@ -41,9 +48,12 @@ Stmt free_in(const Stmt& stmt, const analysis::Memory& memory) {
 }  // namespace
 
 Function free_early(const Function& function, Remarks& /*remarks*/) {
-  const analysis::Memory memory(function);
+  AliasSources sources;
+  walk(function.body, [&](const Stmt& stmt) {
+    if (const auto* alias = stmt.as<Alias>()) sources.emplace(alias->buffer, alias->source.buffer);
+  });
   return function.with_body(
-      rewrite(function.body, [&](const Stmt& stmt) { return free_in(stmt, memory); }));
+      rewrite(function.body, [&](const Stmt& stmt) { return free_in(stmt, sources); }));
 }
 
 }  // namespace treadle::passes

@@ -57,10 +57,16 @@ void add_unrolled(const PlainProduct& product, const analysis::Memory& memory, B
 }
 
 void add_streamed(const PlainProduct& product, const analysis::Memory& memory, Builder& builder,
-                  FunctionRef<void(const ThinProduct&, Builder&)> add) {
+                  FunctionRef<void(const ThinProduct&, Builder&)> add,
+                  std::optional<int64_t> most_partial_bytes) {
   const Matrices m(product, memory, builder);
   const Type type = product.c.buffer.type();
-  const Expr pieces = builder.let("pieces", ceil_div(product.depth(), ThinProduct::piece_terms));
+  Expr pieces = ceil_div(product.depth(), ThinProduct::piece_terms);
+  if (most_partial_bytes) {
+    const Expr piece_bytes = max(product.rows() * product.columns() * size_of(type), 1);
+    pieces = min(pieces, ceil_div(*most_partial_bytes, piece_bytes));
+  }
+  pieces = builder.let("pieces", pieces);
   const Buffer partial =
       builder.allocate("partial", type, {pieces, product.rows(), product.columns()});
   add({static_cast<int>(*product.rows().integer()), product.columns(), product.depth(),
@@ -100,7 +106,8 @@ Function unroll_shallow_products(const Function& function, Remarks& remarks) {
 }
 
 Function stream_thin_products(const Function& function, Remarks& remarks,
-                              FunctionRef<void(const ThinProduct&, Builder&)> add) {
+                              FunctionRef<void(const ThinProduct&, Builder&)> add,
+                              std::optional<int64_t> most_partial_bytes) {
   return with_products(function, [&](const PlainProduct& given, const analysis::Memory& memory,
                                      Builder& builder) {
     const PlainProduct product = has_few_rows(given) ? given : given.transposed();
@@ -116,7 +123,7 @@ Function stream_thin_products(const Function& function, Remarks& remarks,
         columns * sizes.count(product.depth()) * size_of(type) < least_streamed_bytes) {
       return;
     }
-    add_streamed(product, memory, builder, add);
+    add_streamed(product, memory, builder, add, most_partial_bytes);
     remarks.done(builder.location(), "multiplies a few rows by a large matrix in one pass over it");
   });
 }

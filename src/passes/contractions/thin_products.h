@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "ir/builder.h"
 #include "ir/function.h"
 #include "passes/remarks.h"
@@ -25,8 +27,10 @@ struct ThinProduct {
   ir::Buffer partial;  ///< To be filled: the sums by piece, row and column.
 };
 
-/// Replaces each `gemm` that is a ThinProduct by what `add` adds, and the sum of its pieces.
+/// Replaces each `gemm` that is a ThinProduct by what `add` adds, and the sum of its pieces. With
+/// `most_partial_bytes` there may be fewer pieces, each of several runs of `piece_terms`.
 ir::Function stream_thin_products(const ir::Function& function, Remarks& remarks,
-                                  FunctionRef<void(const ThinProduct&, ir::Builder&)> add);
+                                  FunctionRef<void(const ThinProduct&, ir::Builder&)> add,
+                                  std::optional<int64_t> most_partial_bytes = {});
 
 }  // namespace treadle::passes

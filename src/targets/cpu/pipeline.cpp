@@ -1,10 +1,13 @@
 #include "targets/cpu/pipeline.h"
 
+#include <algorithm>
+
 #include "analysis/rates.h"
 #include "passes/arrays/free_early.h"
 #include "passes/arrays/swap_copies.h"
 #include "passes/cleanup/remove_dead_code.h"
 #include "passes/cleanup/simplify.h"
+#include "passes/contractions/triangles_in_place.h"
 #include "passes/loops/batch_routines.h"
 #include "passes/loops/delay_updates.h"
 #include "passes/reductions/expose_parallelism.h"
@@ -12,6 +15,7 @@
 #include "passes/sweeps/split_interiors.h"
 #include "targets/cpu/schedule/early_terms.h"
 #include "targets/cpu/schedule/interleave.h"
+#include "targets/cpu/schedule/keep_room.h"
 #include "targets/cpu/schedule/lay_out.h"
 #include "targets/cpu/schedule/mirror_matrices.h"
 #include "targets/cpu/schedule/overlap_sweeps.h"
@@ -35,7 +39,7 @@ ir::Function divide_for_threads(const ir::Function& function, passes::Remarks& r
       .rows = {.wanted = 128, .shortest = 8192},
       .columns = {.wanted = 1 << 16, .shortest = 256},
       .fewest_columns = 5,
-      .scans = {.wanted = 64, .shortest = 1 << 16},
+      .scans = {.wanted = 64, .shortest = 8192},
       .splits_float_scans = false,
       .few_iterations = 16,
       .many_iterations = 1 << 14,
@@ -49,8 +53,10 @@ ir::Function delay_for_cores(const ir::Function& function, passes::Remarks& rema
   return passes::delay_updates(function, quickly_updated_bytes, remarks);
 }
 
-ir::Function batch_for_cpu(const ir::Function& function, passes::Remarks& remarks) {
-  return passes::batch_routines(function, /*most_bytes=*/16 << 20, remarks);
+ir::Function batch_for_cpu(const ir::Function& function, const Machine& machine,
+                           passes::Remarks& remarks) {
+  constexpr int64_t bytes_per_thread = 2 << 20;
+  return passes::batch_routines(function, bytes_per_thread * std::min(machine.threads, 8), remarks);
 }
 
 ir::Function fold_for_cores(const ir::Function& function, passes::Remarks& remarks) {
@@ -70,7 +76,8 @@ passes::Pipeline pipeline(const Machine& machine) {
     };
   };
   return {
-      {"batch_routines", batch_for_cpu, /*needs_unscheduled=*/true},
+      {"triangles_in_place", passes::triangles_in_place, /*needs_unscheduled=*/true},
+      {"batch_routines", on_machine(batch_for_cpu), /*needs_unscheduled=*/true},
       {"swap_copies", passes::swap_copies, /*needs_unscheduled=*/true},
       {"tile_in_time", on_machine(tile_in_time), /*needs_unscheduled=*/true},
       {"delay_updates", delay_for_cores, /*needs_unscheduled=*/true},
@@ -98,6 +105,7 @@ passes::Pipeline pipeline(const Machine& machine) {
       {"free_early", passes::free_early, /*needs_unscheduled=*/true},
       {"prefetch_rows", on_machine(prefetch_rows), /*needs_unscheduled=*/true},
       {"stream_stores", stream_stores, /*needs_unscheduled=*/true},
+      {"keep_room", keep_room, /*needs_unscheduled=*/true},
   };
 }
 

@@ -10,6 +10,7 @@ namespace {
 using namespace ir;
 using passes::CrossedSums;
 using passes::PartialSums;
+using passes::ThinProduct;
 
 /// A smaller matrix is still in cache when it is read again.
 constexpr double least_swept_bytes = 4 << 20;
@@ -17,6 +18,10 @@ constexpr double least_swept_bytes = 4 << 20;
 constexpr int swept_rows = 4;
 /// A column's total takes the rows of one piece in order, so pieces are short.
 constexpr int64_t rows_in_piece = 128;
+/// The totals of a strip of a thin product stay in the second-level cache.
+constexpr int thin_strip_bytes = 64 << 10;
+/// Its partial sums take only the room that leaves a strip for each of so many tasks.
+constexpr int64_t thin_tasks = 64;
 
 void add_rows(const CrossedSums& sums, const PartialSums& partial, const Expr& piece,
               std::vector<CrossedSums::Row> rows, Builder& builder) {
@@ -64,16 +69,16 @@ std::optional<PartialSums> add_row_sweep(const CrossedSums& sums, const analysis
   return partial;
 }
 
-void add_thin_piece(const passes::ThinProduct& product, const Expr& piece, const Axis& columns,
-                    Builder& builder) {
+/// Sets `totals`, whose columns count from the strip's first, to the sums of one run of terms.
+void add_thin_run(const ThinProduct& product, const Expr& run, const Axis& strip,
+                  const Buffer& totals, Builder& builder) {
   constexpr int terms_at_once = 8;
   const auto each_total = [&](FunctionRef<Expr(int, const Expr&, const Expr&)> next) {
-    builder.map("column", columns.begin, columns.end, [&](const Expr& j) {
-      Exprs totals;
+    builder.map("column", 0, strip.extent(), [&](const Expr& j) {
+      Exprs values;
       for (int i = 0; i < product.rows; ++i)
-        totals.push_back(builder.let("total", next(i, j, load(product.partial, {piece, i, j}))));
-      for (int i = 0; i < product.rows; ++i)
-        builder.store(product.partial, {piece, i, j}, totals[i]);
+        values.push_back(builder.let("total", next(i, strip.begin + j, load(totals, {i, j}))));
+      for (int i = 0; i < product.rows; ++i) builder.store(totals, {i, j}, values[i]);
     });
   };
   const auto add_terms = [&](const Expr& first, int count) {
@@ -84,21 +89,38 @@ void add_thin_piece(const passes::ThinProduct& product, const Expr& piece, const
     });
   };
   each_total([&](int, const Expr&, const Expr& total) { return constant(total.type(), 0); });
-  const Expr begin = piece * passes::ThinProduct::piece_terms;
-  const Expr end = builder.let("end", min(begin + passes::ThinProduct::piece_terms, product.depth));
+  const Expr begin = run * ThinProduct::piece_terms;
+  const Expr end = builder.let("end", min(begin + ThinProduct::piece_terms, product.depth));
   const Expr steps = builder.let("steps", floor_div(end - begin, terms_at_once));
   builder.loop("step", 0, steps,
                [&](const Expr& step) { add_terms(begin + step * terms_at_once, terms_at_once); });
   builder.loop("term", begin + steps * terms_at_once, end, [&](const Expr& k) { add_terms(k, 1); });
 }
 
-void add_thin_product(const passes::ThinProduct& product, Builder& builder) {
-  // The totals of a strip stay in the second-level cache.
-  const int width = (256 << 10) / product.rows / size_of(product.partial.type());
-  const Expr strips = ceil_div(product.columns, width);
-  builder.map({product.pieces, strips}, [&](const Exprs& at) {
-    add_thin_piece(product, at[0], passes::piece_of({{}, 0, product.columns}, at[1], strips, 16),
-                   builder);
+void add_thin_product(const ThinProduct& product, Builder& builder) {
+  constexpr int unit = 16;
+  const Type type = product.partial.type();
+  const int width = thin_strip_bytes / product.rows / size_of(type) / unit * unit;
+  const Expr strips = builder.let("strips", ceil_div(product.columns, width));
+  const Axis runs{{}, 0, ceil_div(product.depth, ThinProduct::piece_terms)};
+  builder.map("part", 0, product.pieces * strips, [&](const Expr& part) {
+    const Expr piece = builder.let("piece", floor_div(part, strips));
+    Axis strip = passes::piece_of({{}, 0, product.columns}, mod(part, strips), strips, unit);
+    strip = {{}, builder.let("first", strip.begin), builder.let("last", strip.end)};
+    const auto each_sum = [&](FunctionRef<Expr(const Exprs&, const Expr&)> next) {
+      builder.map({product.rows, strip.extent()}, [&](const Exprs& at) {
+        const Exprs place{piece, at[0], strip.begin + at[1]};
+        builder.store(product.partial, place, next(at, load(product.partial, place)));
+      });
+    };
+    each_sum([&](const Exprs&, const Expr&) { return constant(type, 0); });
+    // The rows do not lie a power of two apart, where they would contend for the same cache sets.
+    const Buffer totals = builder.allocate("totals", type, {product.rows, width + 3 * unit});
+    const Axis own = passes::piece_of(runs, piece, product.pieces, 1);
+    builder.loop("run", own.begin, own.end, [&](const Expr& run) {
+      add_thin_run(product, run, strip, totals, builder);
+      each_sum([&](const Exprs& at, const Expr& sum) { return sum + load(totals, at); });
+    });
   });
 }
 
@@ -109,7 +131,8 @@ Function sweep_rows(const Function& function, passes::Remarks& remarks) {
 }
 
 Function stream_thin_products(const Function& function, passes::Remarks& remarks) {
-  return passes::stream_thin_products(function, remarks, add_thin_product);
+  return passes::stream_thin_products(function, remarks, add_thin_product,
+                                      thin_tasks * thin_strip_bytes);
 }
 
 }  // namespace treadle::cpu
