@@ -1,10 +1,13 @@
 """Tiling in time gives NumPy's very bits, for any number of steps and any size."""
 
+import functools
+
 import numpy as np
 import pytest
 
 import treadle
 from agreement import assert_agrees
+from treadle._testing import Stages
 
 
 def two_arrays(steps, a, b):
@@ -73,6 +76,28 @@ def rolled(steps, u, f):
     return u
 
 
+def rolled_in_place(steps, u, v):
+    for t in range(steps):
+        u += 0.1 * (np.roll(v, (-2, 1), (0, 1)) - v)
+        v -= 0.1 * (u - np.roll(u, 1, 0))
+        v[0] = 0.01 * t
+
+
+def rolled_pair(steps, u, v):
+    def around(z):
+        return np.roll(z, 1, 0) + np.roll(z, -1, 0) + np.roll(z, 1, 1) + np.roll(z, -1, 1)
+
+    for _ in range(steps):
+        both = u * v
+        u[:] = 0.2 * (around(u) - both)
+        v[:] = 0.2 * (around(v) + both)
+
+
+def rolled_line(steps, u, f):
+    for _ in range(steps):
+        u[:] = 0.4 * (np.roll(u, 3) + np.roll(u, -1)) + f
+
+
 def with_ghosts(steps, u, v):
     for _ in range(steps):
         for z in (u, v):
@@ -84,6 +109,7 @@ def with_ghosts(steps, u, v):
 
 PLANES = [two_arrays, lopsided_with_source, coupled_with_edges, through_a_copy]
 PLANES += [swapped, three_in_turn]
+ROLLED = [rolled, rolled_in_place, rolled_pair]
 
 
 def arguments(steps, shape, dtype=np.float64):
@@ -101,7 +127,9 @@ def test_stencils_of_several_shapes_are_tiled(place):
     assert all(is_tiled(function, (500, 600), place) for function in PLANES)
     assert is_tiled(line, (50_000,), place)
     assert is_tiled(cube, (160, 150, 140), place)
-    assert is_tiled(periodic, (500, 600), place) == (place == "cuda")
+    assert all(is_tiled(function, (500, 600), place) for function in ROLLED)
+    assert is_tiled(periodic, (500, 60), place)
+    assert is_tiled(rolled_line, (50_000,), place)
 
 
 @pytest.mark.parametrize("place", ["cpu", "cuda"])
@@ -138,6 +166,9 @@ def test_small_arrays_agree_at_each_remainder_of_steps(function, shape, target):
     [
         *[(each, [(301, 203), (158, 517), (4, 5), (2, 3), (1001, 6)]) for each in PLANES],
         *[(each, [(301, 203), (640, 77), (5, 4)]) for each in (periodic, rolled, with_ghosts)],
+        (rolled_in_place, [(301, 203), (640, 77), (50, 20), (5, 4), (1, 1)]),
+        (rolled_pair, [(301, 203), (640, 77), (5, 4)]),
+        (rolled_line, [(40_001,), (70_013,), (131,), (3,)]),
         (line, [(40_001,), (70_013,), (3,)]),
         (cube, [(61, 30, 23), (45, 17, 50)]),
     ],
@@ -146,6 +177,13 @@ def test_arrays_that_many_threads_share_agree_as_their_sizes_change(function, sh
     compiled = treadle.jit(function, target=place)
     for steps, shape in enumerate(shapes, start=71):
         assert_agrees(compiled, lambda s=steps, shape=shape: arguments(s, shape), exact=True)
+
+
+@pytest.mark.parametrize("function", [periodic, rolled, rolled_in_place])
+def test_the_ends_of_a_ring_are_joined_within_bounds(function):
+    assert is_tiled(function, (150, 17), "cpu")
+    last = functools.partial(Stages(function, arguments(9, (150, 17))).interpret, -1)
+    assert_agrees(last, lambda: arguments(9, (150, 17)), reference=function, exact=True)
 
 
 def test_float32_and_strided_arrays_agree(target):

@@ -44,10 +44,11 @@ class Folder {
  private:
   Stmt fold_inside(const Stmt& stmt) {
     if (is_parallel(stmt)) return stmt;
-    if (const auto* loop = stmt.as<Loop>()) moving_.insert(loop->axis.var);
-    return map_children(stmt, [&](const Stmt& child) {
-      return fold_in(child, stmt.is<Loop>() || stmt.is<While>());
-    });
+    const auto* loop = stmt.as<Loop>();
+    if (loop != nullptr) moving_.insert(loop->axis.var);
+    const bool repeats =
+        loop != nullptr ? !facts_.proves(le(loop->axis.extent(), 1)) : stmt.is<While>();
+    return map_children(stmt, [&](const Stmt& child) { return fold_in(child, repeats); });
   }
 
   /// One that writes another row or a shorter range each time is no sweep over its arrays.

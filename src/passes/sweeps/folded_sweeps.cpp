@@ -121,12 +121,24 @@ class SweepWriter {
     }
   }
 
+  /// Each side of a choice is taken by itself, as np.roll's are.
+  bool is_in_bounds(const Expr& index, const Expr& extent) const {
+    if (facts_.proves(within(index, 0, extent))) return true;
+    const auto side_is = [&](const Expr& condition, const Expr& side) {
+      const analysis::Facts::Scope scope(facts_);
+      facts_.assume(condition);
+      return facts_.proves(within(side, 0, extent));
+    };
+    return index.is(Op::Select) && side_is(index[0], index[1]) &&
+           side_is(negation(index[0]), index[2]);
+  }
+
   /// The element at `at`; if there is none, any value.
   Expr safe_load(const Field& source, Exprs at) const {
     Expr has_elements = boolean(true);
     for (size_t d = 0; d < at.size(); ++d) {
       const Expr& extent = source.layout.shape[d];
-      if (facts_.proves(within(at[d], 0, extent))) continue;
+      if (is_in_bounds(at[d], extent)) continue;
       at[d] = min(max(at[d], 0), extent - 1);
       has_elements = both(has_elements, facts_.simplify(lt(0, extent)));
     }

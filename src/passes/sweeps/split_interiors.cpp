@@ -11,34 +11,42 @@ using namespace ir;
 
 constexpr double shortest_split_row = 16;
 
-Stmt split_rows(const Stmt& stmt, const Interior& interior) {
-  const Map& map = *stmt.as<Map>();
-  const Axis& row = map.axes.back();
-  Builder builder(stmt.where());
-  const Expr begin = builder.let("from", min(interior.axes.back().begin, row.end));
-  const Expr end = builder.let("to", select(interior.contains(map.axes, map.axes.size() - 1),
-                                            max(interior.axes.back().end, begin), begin));
-  builder.add(duplicate(Stmt(Map{{{row.var, begin, end}}, interior.body}, stmt.where())));
+}  // namespace
+
+Stmt split_part(const Stmt& sweep, const Axis& part, analysis::Facts& facts,
+                const analysis::Sizes& sizes) {
+  if (!is_sweep(sweep)) return {};
+  const auto& [whole, body] = *sweep.as<Map>();
+  if (sizes.planned_count(whole.back().extent()) < shortest_split_row) return {};
+  const Interior interior = interior_of(sweep, facts, sizes);
+  if (interior.contains(whole, whole.size()).is_true()) return {};
+
+  Axes axes = whole;
+  axes[0] = part;
+  const Axis& row = axes.back();
+  Axis inside = interior.axes.back();
+  if (row.begin != whole.back().begin) inside.begin = max(inside.begin, row.begin);
+  if (row.end != whole.back().end) inside.end = min(inside.end, row.end);
+  Builder builder(sweep.where());
+  const Expr begin = builder.let("from", min(inside.begin, row.end));
+  const Expr end = builder.let(
+      "to", select(interior.contains(whole, whole.size() - 1), max(inside.end, begin), begin));
+  builder.add(duplicate(Stmt(Map{{{row.var, begin, end}}, interior.body}, sweep.where())));
   builder.loop("edge", row.begin, row.end - (end - begin), [&](const Expr& edge) {
     builder.add(Let{row.var, select(lt(edge, begin), edge, edge + (end - begin))});
-    builder.add(map.body);
+    builder.add(body);
   });
-  return map_over({map.axes.begin(), map.axes.end() - 1}, builder.finish(), stmt.where());
+  return map_over({axes.begin(), axes.end() - 1}, builder.finish(), sweep.where());
 }
-
-}  // namespace
 
 Function split_interiors(const Function& function, Remarks& remarks) {
   const analysis::Sizes sizes(function);
   auto facts = analysis::Facts::throughout(function);
   return function.with_body(rewrite(function.body, [&](const Stmt& stmt) {
-    if (!is_sweep(stmt)) return stmt;
-    const Axes& axes = stmt.as<Map>()->axes;
-    if (sizes.planned_count(axes.back().extent()) < shortest_split_row) return stmt;
-    const Interior interior = interior_of(stmt, facts, sizes);
-    if (interior.contains(axes, axes.size()).is_true()) return stmt;
+    const Stmt split = stmt.is<Map>() ? split_part(stmt, axes_of(stmt)[0], facts, sizes) : Stmt();
+    if (split.empty()) return stmt;
     remarks.done(stmt.where(), "treats its edges apart from its interior");
-    return split_rows(stmt, interior);
+    return split;
   }));
 }
 

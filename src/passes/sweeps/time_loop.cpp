@@ -153,7 +153,8 @@ Function tile_time_loops(
       const auto* loop = std::get_if<TimeLoop>(&found);
       const auto tiled = loop != nullptr ? tile(stmt, *loop) : std::get<Refusal>(found);
       if (const auto* done = std::get_if<Stmt>(&tiled)) return *done;
-      remarks.missed(stmt.where(), "is not tiled in time: " + std::get<Refusal>(tiled));
+      if (const auto& reason = std::get<Refusal>(tiled); !reason.empty())
+        remarks.missed(stmt.where(), "is not tiled in time: " + reason);
     }
     return map_children(stmt, [&](const Stmt& child) { return self(self, child); });
   };

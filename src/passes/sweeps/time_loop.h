@@ -34,7 +34,7 @@ struct TimeLoop {
   size_t rank() const { return stages[0].axes.size(); }
 };
 
-/// Why a loop was not tiled, as a remark's clause.
+/// Why a loop was not tiled, as a remark's clause; empty if there is to be no remark.
 using Refusal = std::string;
 
 /// Replaces each outermost loop that is a TimeLoop by what `tile` makes of it.

@@ -83,6 +83,7 @@ passes::Pipeline pipeline(const Machine& machine) {
       {"delay_updates", delay_for_cores, /*needs_unscheduled=*/true},
       {"fold_sweeps", fold_for_cores, /*needs_unscheduled=*/true},
       {"swap_copies", passes::swap_copies, /*needs_unscheduled=*/true},
+      {"tile_rings", on_machine(tile_rings), /*needs_unscheduled=*/true},
       {"tile_in_registers", tile_in_registers, /*needs_unscheduled=*/true},
       {"sweep_rows", sweep_rows, /*needs_unscheduled=*/true},
       {"stream_thin_products", stream_thin_products, /*needs_unscheduled=*/true},

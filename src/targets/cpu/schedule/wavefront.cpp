@@ -3,14 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
 
-#include "analysis/dependences.h"
 #include "analysis/rates.h"
 #include "ir/builder.h"
 #include "passes/common.h"
+#include "passes/sweeps/split_interiors.h"
 #include "passes/sweeps/time_loop.h"
 #include "targets/cpu/schedule/grain.h"
+#include "targets/cpu/schedule/lags.h"
 #include "targets/cpu/schedule/straight.h"
 
 namespace treadle::cpu {
@@ -20,41 +20,12 @@ using namespace ir;
 using passes::Refusal;
 using passes::TimeLoop;
 
-constexpr int64_t farthest_reach = 16;
 constexpr size_t most_stages = 32;
 constexpr int64_t most_steps = 64;
+/// The wedges stay small: a sweep trails by at most so small a part of the rows.
+constexpr int64_t rows_per_trailing_row = 16;
 /// The front advances by as many rows as fill this, half of a first-level cache.
 constexpr int64_t front_bytes = 16 << 10;
-
-/// For each stage, how many rows it trails the stage before, which for the first is the last.
-using Lags = std::vector<int64_t>;
-
-std::optional<Lags> lags_of(const TimeLoop& loop, const analysis::Dependences& dependences) {
-  // Two stages may be in different steps, so each side has a time of its own.
-  const auto as_rows = [&](const TimeLoop::Stage& stage) {
-    const Stmt row = passes::map_over({stage.axes.begin() + 1, stage.axes.end()}, stage.body, {});
-    return *substitute(duplicate(Loop{stage.axes[0], row}), {{loop.time.var, Var("time")}})
-                .as<Loop>();
-  };
-  const size_t count = loop.stages.size();
-  std::vector<std::vector<int64_t>> reach(count, Lags(count));
-  for (size_t a = 0; a < count; ++a) {
-    for (size_t b = a; b < count; ++b) {
-      const auto rows = dependences.reach(as_rows(loop.stages[a]), as_rows(loop.stages[b]));
-      if (!rows || *rows > farthest_reach) return std::nullopt;
-      reach[a][b] = reach[b][a] = *rows;
-    }
-  }
-  Lags lags(count, 0);
-  for (size_t gap = 1; gap <= count; ++gap) {
-    for (size_t later = 0; later < count; ++later) {
-      int64_t between = 0;
-      for (size_t back = 0; back < gap; ++back) between += lags[(later + count - back) % count];
-      lags[later] += std::max<int64_t>(reach[(later + count - gap) % count][later] - between, 0);
-    }
-  }
-  return lags;
-}
 
 /// The sizes of a tiling, which may be known only at run time.
 struct Plan {
@@ -65,24 +36,39 @@ struct Plan {
   Expr front;  ///< Rows that a stage does before the next has its turn.
 };
 
+/// The rows of all stages.
+Axis rows_of(const TimeLoop& loop) {
+  Axis rows = loop.stages[0].axes[0];
+  for (const TimeLoop::Stage& stage : loop.stages) {
+    rows.begin = min(rows.begin, stage.axes[0].begin);
+    rows.end = max(rows.end, stage.axes[0].end);
+  }
+  return rows;
+}
+
 class Tiler {
  public:
   Tiler(const Function& function, const analysis::Memory& memory, const Machine& machine,
         passes::Remarks& remarks)
       : memory_(memory),
         sizes_(function),
+        facts_(analysis::Facts::throughout(function)),
         dependences_(memory),
         machine_(machine),
         rates_(analysis::cpu_rates(machine.threads)),
         remarks_(remarks) {}
 
-  std::variant<Stmt, Refusal> tile(const Stmt& stmt, const TimeLoop& loop) {
+  /// A loop that could be tiled, but is a ring or not against `rings`, is refused without a reason.
+  std::variant<Stmt, Refusal> tile(const Stmt& stmt, const TimeLoop& loop, bool rings) {
     if (loop.stages.size() > most_stages) return "a step has too many statements";
-    const auto lags = lags_of(loop, dependences_);
+    const auto lags = lags_of(loop, dependences_, memory_, facts_);
     if (!lags) return "an element may depend on one that is many rows away";
-    const int64_t slope = std::reduce(lags->begin(), lags->end());
+    const int64_t slope = lags->slope();
 
+    if (lags->is_ring && lt(rows_of(loop).extent(), rows_per_trailing_row * slope).is_true())
+      return "its arrays have too few rows";
     if (Refusal reason = why_it_would_not_pay(stmt, loop, slope); !reason.empty()) return reason;
+    if (lags->is_ring != rings) return "";
 
     Builder builder(stmt.where());
     const Plan plan = make_plan(builder, stmt, loop, slope);
@@ -90,9 +76,10 @@ class Tiler {
     builder.loop("sweep", 0, ceil_div(loop.time.extent(), plan.steps), [&](const Expr& sweep) {
       const Expr start = loop.time.begin + sweep * plan.steps;
       const Expr steps = builder.let("steps", min(plan.steps, loop.time.end - start));
-      builder.loop("phase", 0, min(plan.bands, 2), [&](const Expr& phase) {
+      const Expr wedges = plan.bands - (lags->is_ring ? 0 : 1);
+      builder.loop("phase", 0, min(wedges + 1, 2), [&](const Expr& phase) {
         builder.map(
-            "band", 0, plan.bands - phase,
+            "band", 0, lags->is_ring ? plan.bands : plan.bands - phase,
             [&](const Expr& band) {
               add_band(builder, loop, plan, *lags, {start, steps, phase, band});
             },
@@ -104,7 +91,12 @@ class Tiler {
     remarks_.done(stmt.where(),
                   fmt::format("is tiled in time: {:.0f} steps in each pass over memory",
                               sizes_.count(plan.steps)));
-    return Stmt(If{lt(loop.time.begin, loop.time.end), tiled, {}}, stmt.where());
+    const Stmt whole(If{lt(loop.time.begin, loop.time.end), tiled, {}}, stmt.where());
+    if (!lags->is_ring) return whole;
+    // On a shorter ring, a wedge could meet itself.
+    const Expr is_long = le(rows_per_trailing_row * slope, rows_of(loop).extent());
+    if (facts_.proves(is_long)) return whole;
+    return Stmt(If{is_long, whole, duplicate(stmt)}, stmt.where());
   }
 
  private:
@@ -134,14 +126,9 @@ class Tiler {
   }
 
   Plan make_plan(Builder& builder, const Stmt& stmt, const TimeLoop& loop, int64_t slope) const {
-    Expr first = loop.stages[0].axes[0].begin;
-    Expr end = loop.stages[0].axes[0].end;
     analysis::Buffers arrays = loop.written;
-    for (const TimeLoop::Stage& stage : loop.stages) {
-      first = min(first, stage.axes[0].begin);
-      end = max(end, stage.axes[0].end);
+    for (const TimeLoop::Stage& stage : loop.stages)
       arrays.merge(analysis::effects_of(stage.body).reads);
-    }
     Expr row_bytes = 0;
     Expr row_points = 1;
     for (const Buffer& array : arrays) {
@@ -154,7 +141,8 @@ class Tiler {
     }
     row_bytes = builder.let("row_bytes", max(row_bytes, 1));
 
-    Plan plan{builder.let("first_row", first), builder.let("end_row", end)};
+    const Axis all = rows_of(loop);
+    Plan plan{builder.let("first_row", all.begin), builder.let("end_row", all.end)};
     const Expr rows = plan.end_row - plan.first_row;
     const int64_t lag = std::max<int64_t>(slope, 1);
     const double per_point =
@@ -175,7 +163,7 @@ class Tiler {
     // Rows that outgrow a core's cache are still reused from the shared one.
     const Expr cached = max(floor_div(machine_.cache_bytes * 3 / 4, row_bytes * lag) - 1, 2);
     // One thread has no wedge to fill, which matters less the more there are.
-    const Expr wedges_stay_small = floor_div(rows, max(threads * 2, 16) * lag);
+    const Expr wedges_stay_small = floor_div(rows, max(threads * 2, rows_per_trailing_row) * lag);
     plan.steps =
         builder.let("sweep_steps", max(min(min(cached, wedges_stay_small), most_steps), 1));
     plan.bands =
@@ -184,19 +172,20 @@ class Tiler {
     return plan;
   }
 
-  static void add_band(Builder& builder, const TimeLoop& loop, const Plan& plan, const Lags& lags,
-                       const Band& band) {
-    const int64_t slope = std::reduce(lags.begin(), lags.end());
+  void add_band(Builder& builder, const TimeLoop& loop, const Plan& plan, const Lags& lags,
+                const Band& band) {
+    const int64_t slope = lags.slope();
     const Expr deepest = band.steps * slope;
     const auto border = [&](const Expr& number) {
       return plan.first_row + floor_div(number * (plan.end_row - plan.first_row), plan.bands);
     };
-    // The outer bands start beyond the arrays, so that narrowing takes nothing from their edges.
     const Expr is_wedge = eq(band.phase, 1);
+    const Expr is_last = eq(band.number + 1, plan.bands);
+    // Except on a ring, the outer bands start beyond the arrays, and so lose nothing by narrowing.
+    const Expr beyond = lags.is_ring ? 0 : deepest;
     const Expr top = builder.let("top", border(band.number + band.phase) -
-                                            select(eq(band.number + band.phase, 0), deepest, 0));
-    const Expr bottom = builder.let(
-        "bottom", border(band.number + 1) + select(eq(band.number + 1, plan.bands), deepest, 0));
+                                            select(eq(band.number + band.phase, 0), beyond, 0));
+    const Expr bottom = builder.let("bottom", border(band.number + 1) + select(is_last, beyond, 0));
     const Expr start = builder.let("start", max(top, plan.first_row));
     const Expr stop = bottom + select(is_wedge, deepest * 2, 0);
 
@@ -207,22 +196,41 @@ class Tiler {
         Expr lag = level * slope;
         for (size_t s = 0; s < loop.stages.size(); ++s) {
           const TimeLoop::Stage& stage = loop.stages[s];
-          lag = lag + lags[s];
+          lag = lag + lags.rows[s];
           const Expr inset = select(is_wedge, -lag, lag);
-          Axes axes = stage.axes;
-          const Expr begin = builder.let("from", max(max(front - lag, top + inset), axes[0].begin));
-          const Expr end =
-              builder.let("to", min(min(front + plan.front - lag, bottom - inset), axes[0].end));
-          axes[0].begin = begin;
-          axes[0].end = end;
-          builder.add(Stmt(Map{axes, stage.body}, stage.where));
+          const auto add_lap = [&](const Expr& lap) {
+            const Expr back = lap * (plan.end_row - plan.first_row);
+            Axis rows = stage.axes[0];
+            rows.begin = builder.let("from", max(max(front - lag, top + inset) - back, rows.begin));
+            rows.end = builder.let(
+                "to", min(min(front + plan.front - lag, bottom - inset) - back, rows.end));
+            builder.add(part_of(stage, rows, lags.is_ring));
+          };
+          // The last wedge of a ring goes on into the first rows.
+          if (lags.is_ring) builder.loop("lap", 0, select(both(is_wedge, is_last), 2, 1), add_lap);
+          if (!lags.is_ring) add_lap(0);
         }
       });
     });
   }
 
+  /// Where a ring's rows wrap round shows only beside the whole stage, so those are set apart now.
+  Stmt part_of(const TimeLoop::Stage& stage, const Axis& rows, bool is_ring) {
+    Map map{stage.axes, stage.body};
+    if (is_ring) {
+      const analysis::Facts::Scope scope(facts_);
+      for (const Axis& axis : stage.axes) facts_.assume(axis);
+      sizes_.learn(map);
+      Stmt split = passes::split_part({map, stage.where}, rows, facts_, sizes_);
+      if (!split.empty()) return split;
+    }
+    map.axes[0] = rows;
+    return {map, stage.where};
+  }
+
   const analysis::Memory& memory_;
   analysis::Sizes sizes_;
+  analysis::Facts facts_;
   analysis::Dependences dependences_;
   const Machine& machine_;
   analysis::Rates rates_;
@@ -234,9 +242,20 @@ class Tiler {
 Function tile_in_time(const Function& function, const Machine& machine, passes::Remarks& remarks) {
   const analysis::Memory memory(function);
   Tiler tiler(function, memory, machine, remarks);
-  return passes::tile_time_loops(
-      function, memory, remarks,
-      [&](const Stmt& stmt, const TimeLoop& loop) { return tiler.tile(stmt, loop); });
+  return passes::tile_time_loops(function, memory, remarks,
+                                 [&](const Stmt& stmt, const TimeLoop& loop) {
+                                   return tiler.tile(stmt, loop, /*rings=*/false);
+                                 });
+}
+
+Function tile_rings(const Function& function, const Machine& machine, passes::Remarks& remarks) {
+  const analysis::Memory memory(function);
+  Tiler tiler(function, memory, machine, remarks);
+  passes::Remarks already_given;
+  return passes::tile_time_loops(function, memory, already_given,
+                                 [&](const Stmt& stmt, const TimeLoop& loop) {
+                                   return tiler.tile(stmt, loop, /*rings=*/true);
+                                 });
 }
 
 }  // namespace treadle::cpu

@@ -15,4 +15,9 @@ namespace treadle::cpu {
 ir::Function tile_in_time(const ir::Function& function, const Machine& machine,
                           passes::Remarks& remarks);
 
+/// The same where the last row is next to the first, as with np.roll: one more wedge joins the
+/// ends. It follows `fold_sweeps`, since folding the copies of ghost rows away gains more.
+ir::Function tile_rings(const ir::Function& function, const Machine& machine,
+                        passes::Remarks& remarks);
+
 }  // namespace treadle::cpu
