@@ -18,6 +18,7 @@
 #include "targets/cpu/schedule/keep_room.h"
 #include "targets/cpu/schedule/lay_out.h"
 #include "targets/cpu/schedule/mirror_matrices.h"
+#include "targets/cpu/schedule/overlap_rows.h"
 #include "targets/cpu/schedule/overlap_sweeps.h"
 #include "targets/cpu/schedule/pick_ahead.h"
 #include "targets/cpu/schedule/place_arrays.h"
@@ -27,6 +28,7 @@
 #include "targets/cpu/schedule/row_sweep.h"
 #include "targets/cpu/schedule/stream_stores.h"
 #include "targets/cpu/schedule/tasks.h"
+#include "targets/cpu/schedule/unbranch.h"
 #include "targets/cpu/schedule/unclamp.h"
 #include "targets/cpu/schedule/vectorize.h"
 #include "targets/cpu/schedule/wavefront.h"
@@ -91,6 +93,8 @@ passes::Pipeline pipeline(const Machine& machine) {
       {"reduce_early_terms", reduce_early_terms, /*needs_unscheduled=*/true},
       {"unclamp", unclamp, /*needs_unscheduled=*/true},
       {"overlap_sweeps", overlap_sweeps, /*needs_unscheduled=*/true},
+      {"unbranch", unbranch, /*needs_unscheduled=*/true},
+      {"overlap_rows", overlap_rows, /*needs_unscheduled=*/true},
       {"split_interiors", passes::split_interiors, /*needs_unscheduled=*/true},
       {"expose_parallelism", divide_for_threads},
       {"privatize", scatter_to_copies, /*needs_unscheduled=*/true},
