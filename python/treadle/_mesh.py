@@ -73,7 +73,7 @@ def distributed(
     mesh: Mesh,
     dtype: DTypeLike = np.float64,
 ) -> DistributedArray:
-    """An array of which each rank allocates and fills only its own block.
+    """An array of which each rank allocates and fills only its own block. All ranks call it.
 
     Args:
         shape: Of the whole array.
@@ -83,12 +83,13 @@ def distributed(
         dtype: The type of its elements.
     """
     extents = [operator.index(n) for n in (shape if isinstance(shape, Iterable) else [shape])]
-    array = _native.allocate_distributed(mesh_name(mesh), extents, np.dtype(dtype))
-    if callable(fill):
-        array.local[...] = fill(*np.ix_(*(np.arange(s.start, s.stop) for s in array.index)))
-    else:
-        array.local[...] = np.broadcast_to(fill, array.shape)[array.index]
-    return array
+
+    def contents(index: tuple[slice, ...]) -> ArrayLike:
+        if callable(fill):
+            return fill(*np.ix_(*(np.arange(part.start, part.stop) for part in index)))
+        return np.broadcast_to(fill, extents)[index]
+
+    return _native.make_distributed(mesh_name(mesh), extents, np.dtype(dtype), contents)
 
 
 def rank() -> int:

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "python/numpy_api.h"
+#include "support/function_ref.h"
 
 namespace treadle::extension {
 
@@ -12,6 +13,9 @@ struct DistributedArray {
 
 /// Null if `object` is no DistributedArray.
 const DistributedArray* as_distributed_array(nb::handle object);
+
+/// Runs what a rank does by itself before all meet. What it throws is raised on the others too.
+void prepare_on_ranks(FunctionRef<void()> prepare);
 
 void bind_distributed_array(nb::module_& module);
 

@@ -11,25 +11,13 @@
 #include "mesh/run/job.h"
 #include "mesh/run/on_ranks.h"
 #include "python/call.h"
+#include "python/distributed_array.h"
 #include "python/without_gil.h"
 
 namespace treadle::extension {
 namespace {
 
 constexpr size_t most_mesh_variants = 64;
-
-mesh::Failure failure_in_flight() {
-  try {
-    throw;
-  } catch (const nb::python_error& error) {
-    return {nb::str(error.type().attr("__name__")).c_str(), nb::str(error.value()).c_str()};
-  } catch (const nb::builtin_exception& error) {
-    return {error.type() == nb::exception_type::type_error ? "TypeError" : "ValueError",
-            error.what()};
-  } catch (const std::exception&) {
-    return mesh::Failure::current();
-  }
-}
 
 int traverse_mesh_function(PyObject* self, visitproc visit, void* arg) {
   Py_VISIT(Py_TYPE(self));
@@ -97,20 +85,12 @@ std::shared_ptr<const MeshFunction::Variant> MeshFunction::variant_for(
 }
 
 nb::object MeshFunction::call_on_ranks(const Arguments& arguments) {
-  mesh::Job& job = mesh::Job::get();
   std::optional<Inputs> inputs;
   std::shared_ptr<const Variant> variant;
-  try {
-    job.require(options_.grid);
+  prepare_on_ranks([&] {
+    mesh::Job::get().require(options_.grid);
     variant = variant_for(arguments, inputs);
-  } catch (const std::exception&) {
-    const mesh::Failure failure = failure_in_flight();
-    {
-      const WithoutGil released;
-      job.excuse(failure);
-    }
-    throw;
-  }
+  });
   return call(mesh::OnRanks(*variant->compiled), *variant->binding.linkage, *inputs,
               arguments.items);
 }

@@ -98,12 +98,47 @@ def distributed_arrays_stay_in_their_blocks():
     np.testing.assert_array_equal(u.numpy(), expected[::-1])
 
 
+def an_array_takes_the_blocks_that_a_call_wants_until_a_rank_looks():
+    def centre(x, keys):
+        x -= x.mean(axis=1, keepdims=True) * np.arange(2.0)[keys][:, None]
+
+    run, keys = on_mesh(centre), np.ones(23, int)
+    expected = plate() - plate().mean(axis=1, keepdims=True)
+    unseen, seen, failed = (treadle.distributed((23, 18), plate(), mesh=MESH) for _ in range(3))
+    index = seen.index if treadle.rank() == 3 else None
+    with pytest.raises(IndexError):
+        run(failed, np.arange(23) // 22 * 2)
+    failed.local[...] = plate()[failed.index]
+    for array in (unseen, seen, failed):
+        run(array, keys)
+        np.testing.assert_allclose(array.numpy(), expected, atol=1e-15)
+        np.testing.assert_allclose(array.local, expected[array.index], atol=1e-15)
+    assert (unseen.local.shape[1], seen.local.shape[1]) == (18, 9)
+    assert index in (None, seen.index)
+
+
+def ranks_must_agree_on_their_distributed_arrays():
+    with pytest.raises(ZeroDivisionError):
+        treadle.distributed(8, lambda i: 1 // (treadle.rank() - 2), mesh=MESH)
+    with pytest.raises(ValueError, match="different calls"):
+        treadle.distributed(8 + treadle.rank(), mesh=MESH)
+    made = on_mesh(lambda x: (x + 1, x + 2))(treadle.distributed(400, mesh=MESH))
+    given = [treadle.distributed(400, k, mesh=MESH) for k in range(2)]
+    for pair in (made, given):
+        with pytest.raises(ValueError, match="one value of x on rank 0, and another on rank 1"):
+            on_mesh(lambda x: x.sum())(pair[treadle.rank() % 2])
+        with pytest.raises(ValueError, match="different calls"):
+            pair[treadle.rank() % 2].numpy()
+
+
 for check in (
     programs_agree_with_numpy,
     a_failure_on_one_rank_is_raised_on_all,
     a_call_that_one_rank_cannot_make_fails_on_all,
     ranks_must_make_the_same_call,
     a_mesh_must_match_the_job,
+    an_array_takes_the_blocks_that_a_call_wants_until_a_rank_looks,
+    ranks_must_agree_on_their_distributed_arrays,
     distributed_arrays_stay_in_their_blocks,
 ):
     check()

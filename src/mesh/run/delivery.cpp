@@ -23,7 +23,8 @@ class Part::Delivery {
       const tr_value& local = lead_.locals_[i].value;
       const Distribution& lies = program_.parameters[i];
       if (const Shards* shards = Shards::of(given)) {
-        if (shards->local.value.data == local.data) continue;
+        const bool moves_in = std::ranges::count(lead_.recuts_, shards, &Recut::shards) != 0;
+        if (moves_in || shards->local.value.data == local.data) continue;
         lead_.exchanger_.move(
             {shards->distribution.owned(lead_.position_), held_by(lies, given, lead_.position_)},
             shards->local.value, local);

@@ -168,10 +168,13 @@ void Job::excuse(const Failure& failure) {
   if (mpi_ != nullptr) first_failure(meet(Standing::of(failure)), failure);
 }
 
-void Job::together(const Grid& grid, Digest identity, FunctionRef<void(Communicator&)> work) {
+uint32_t Job::together(const Grid& grid, Digest identity, FunctionRef<void(Communicator&)> work) {
   const std::scoped_lock lock(mutex_);
   MpiCommunicator communicator(grid, job_, mpi_);
-  if (mpi_ == nullptr) return work(communicator);
+  if (mpi_ == nullptr) {
+    work(communicator);
+    return ++calls_;
+  }
 
   std::vector<Standing> all = meet({identity});
   if (const auto failure = first_failure(all, {})) throw_from_afar(*failure);
@@ -180,7 +183,7 @@ void Job::together(const Grid& grid, Digest identity, FunctionRef<void(Communica
   if (stray != all.end()) {
     throw std::invalid_argument(
         fmt::format("ranks 0 and {} are making different calls: all ranks must call the same "
-                    "function, on the same mesh, with arguments of the same types and shapes",
+                    "function, on the same mesh, with the same arguments",
                     stray - all.begin()));
   }
 
@@ -199,7 +202,7 @@ void Job::together(const Grid& grid, Digest identity, FunctionRef<void(Communica
   const auto failed = static_cast<int>(std::ranges::count_if(all, &Standing::failed));
   mpi_->end(failed, failed - (thrown ? 1 : 0));
   const auto failure = first_failure(all, own);
-  if (!failure) return;
+  if (!failure) return ++calls_;
   if (thrown && own.type == failure->second.type) std::rethrow_exception(thrown);
   throw_from_afar(*failure);
 }

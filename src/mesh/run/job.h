@@ -34,8 +34,8 @@ class Job {
   void require(const Grid& grid) const;
 
   /// Runs `work`, as all ranks must now do with the same `identity`. If it throws on any of them,
-  /// this throws on all.
-  void together(const Grid& grid, Digest identity, FunctionRef<void(Communicator&)> work);
+  /// this throws on all. Returns the number of this call, from 1, which is the same on all.
+  uint32_t together(const Grid& grid, Digest identity, FunctionRef<void(Communicator&)> work);
   /// For a rank that cannot call together(): makes the others' calls of it throw.
   void excuse(const Failure& failure);
 
@@ -50,6 +50,7 @@ class Job {
 
   const tr_collectives* mpi_ = nullptr;
   tr_job job_{0, 1, 0, 0};
+  uint32_t calls_ = 0;
   std::mutex mutex_;
 };
 

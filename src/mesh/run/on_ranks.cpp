@@ -4,7 +4,7 @@
 #include <treadle/runtime/transfer.h>
 
 #include <algorithm>
-#include <cstring>
+#include <set>
 
 #include "mesh/run/job.h"
 #include "mesh/run/part.h"
@@ -35,48 +35,74 @@ void take_from_first_rank(tr_value array, Exchanger& exchanger) {
   exchanger.move(from_first_rank({shape.begin(), shape.end()}), array, array);
 }
 
-/// Ranks that began with different arguments would part ways, and hang or give a mixture. An array
-/// that is written may hold anything, as one from np.empty does, so it becomes the first rank's.
-void agree_on(std::span<const tr_value> arguments, const ir::Function& function,
-              Exchanger& exchanger) {
-  Communicator& communicator = exchanger.communicator();
-  const size_t ranks = communicator.grid().ranks();
-  const size_t count = arguments.size();
-  if (ranks == 1 || count == 0) return;
-  runtime::Block room = runtime::allocate_host(ranks * count * sizeof(Digest));
-  auto* digests = static_cast<Digest*>(room->data);
-  const auto array_at = [&](size_t i) {
-    return std::get_if<ir::ArrayParameter>(&function.parameters[i]);
-  };
-  for (size_t i = 0; i < count; ++i) {
-    const bool matters =
-        Shards::of(arguments[i]) == nullptr && (!array_at(i) || array_at(i)->reads);
-    digests[communicator.rank() * count + i] =
-        matters ? contents_of(arguments[i], exchanger.stream()) : Digest{};
+/// What a rank tells the others of one argument.
+struct Claim {
+  Digest contents;
+  bool pinned = false;
+};
+
+Claim claim_of(const tr_value& argument, bool is_read, runtime::Stream stream) {
+  if (const Shards* shards = Shards::of(argument)) {
+    return {{shards->birth.first, shards->birth.second}, shards->pinned};
   }
+  return {is_read ? contents_of(argument, stream) : Digest{}};
+}
+
+/// Each rank's, in order.
+std::vector<Claim> all_claims(std::span<const Claim> own, Communicator& communicator) {
   std::vector<size_t> bounds;
-  for (size_t r = 0; r <= ranks; ++r) bounds.push_back(r * count * sizeof(Digest));
+  for (int r = 0; r <= communicator.grid().ranks(); ++r) bounds.push_back(r * own.size_bytes());
+  runtime::Block room = runtime::allocate_host(bounds.back());
+  auto* all = static_cast<Claim*>(room->data);
+  std::ranges::copy(own, all + communicator.rank() * own.size());
   try {
     communicator.all_gather({static_cast<std::byte*>(room->data), bounds.back()}, bounds);
   } catch (...) {
     communicator.retire(std::move(room));
     throw;
   }
-  std::vector<size_t> differing;
+  return {all, all + bounds.back() / sizeof(Claim)};
+}
+
+/// Ranks that began with different arguments would part ways, and hang or give a mixture. An array
+/// that is written may hold anything, as one from np.empty does, so it becomes the first rank's.
+void agree_on(std::span<const tr_value> arguments, const ir::Function& function,
+              Exchanger& exchanger) {
+  const size_t ranks = exchanger.communicator().grid().ranks();
+  const size_t count = arguments.size();
+  if (ranks == 1 || count == 0) return;
+  const auto array_at = [&](size_t i) {
+    return std::get_if<ir::ArrayParameter>(&function.parameters[i]);
+  };
+  std::vector<Claim> claims;
+  claims.reserve(count);
   for (size_t i = 0; i < count; ++i) {
-    size_t r = 1;
-    while (r < ranks && digests[r * count + i] == digests[i]) ++r;
-    if (r == ranks) continue;
-    differing.push_back(i);
-    if (array_at(i) != nullptr && array_at(i)->writes) continue;
+    const bool is_read = array_at(i) == nullptr || array_at(i)->reads;
+    claims.push_back(claim_of(arguments[i], is_read, exchanger.stream()));
+  }
+  claims = all_claims(claims, exchanger.communicator());
+  std::set<size_t> differing;
+  for (size_t k = 0; k < claims.size(); ++k) {
+    const size_t i = k % count;
+    Shards* shards = Shards::of(arguments[i]);
+    if (shards != nullptr) shards->pinned |= claims[k].pinned;
+    if (claims[k].contents == claims[i].contents) continue;
+    differing.insert(i);
+    if (shards == nullptr && array_at(i) != nullptr && array_at(i)->writes) continue;
     throw std::invalid_argument(fmt::format(
-        "{}() got one value of {} on rank 0, and another on rank {}: all ranks must pass the same, "
-        "or a distributed array",
+        "{}() got one value of {} on rank 0, and another on rank {}: all ranks must pass the "
+        "same{}",
         function.name,
         array_at(i) ? array_at(i)->buffer.name() : std::get<ir::Var>(function.parameters[i]).name(),
-        r));
+        k / count, array_at(i) && shards == nullptr ? ", or a distributed array" : ""));
   }
   for (const size_t i : differing) take_from_first_rank(arguments[i], exchanger);
+}
+
+std::vector<uint64_t> type_and_shape(const tr_value& array) {
+  std::vector<uint64_t> words(std::begin(array.shape), std::begin(array.shape) + array.rank);
+  words.push_back(array.dtype);
+  return words;
 }
 
 void require_one_kind(std::span<const tr_value> arguments, const Grid& grid) {
@@ -105,14 +131,17 @@ runtime::Returned OnRanks::run(const tr_value* arguments, tr_value* results,
   for (const tr_value& argument : given) call.push_back(Shards::of(argument) != nullptr ? 1 : 0);
 
   runtime::Returned returned;
+  std::vector<Part::Recut> recuts;
+  uint32_t number = 0;
   try {
-    Job::get().together(program.grid, digest(call), [&](Communicator& communicator) {
+    number = Job::get().together(program.grid, digest(call), [&](Communicator& communicator) {
       require_one_kind(given, program.grid);
       Exchanger exchanger(communicator, program.steps, own.stream);
       agree_on(given, compiled().whole, exchanger);
       Part part(compiled(), exchanger, given, false);
       part.run([&](auto name, auto operands) { exchanger.call(name, operands); }, own);
       returned = Part::deliver(std::array{&part}, results);
+      recuts = part.take_recuts();
     });
   } catch (...) {  // Another rank may have failed after this one was done.
     for (const tr_value& result : std::span(results, returned.count)) {
@@ -120,16 +149,30 @@ runtime::Returned OnRanks::run(const tr_value* arguments, tr_value* results,
     }
     throw;
   }
+  for (Part::Recut& recut : recuts) {
+    recut.shards->distribution = std::move(recut.distribution);
+    recut.shards->local = std::move(recut.local);
+  }
+  for (int k = 0; k < returned.count; ++k) {
+    Shards* made = Shards::of(results[k]);
+    if (made != nullptr && made->birth.first == 0) made->birth = {number, k};
+  }
   return returned;
+}
+
+void introduce(const tr_value& distributed) {
+  Shards& shards = *Shards::of(distributed);
+  std::vector<uint64_t> call = type_and_shape(distributed);
+  call.push_back(shards.grid.width);
+  shards.birth = {Job::get().together(shards.grid, digest(call), [](Communicator&) {}), 0};
 }
 
 OwnedArray gather(const tr_value& distributed) {
   const Shards& shards = *Shards::of(distributed);
   const Distribution& lies = shards.distribution;
-  std::vector<uint64_t> call(lies.shape.begin(), lies.shape.end());
-  call.push_back(distributed.dtype);
+  const Digest call{shards.birth.first, shards.birth.second};
   OwnedArray whole;
-  Job::get().together(shards.grid, digest(call), [&](Communicator& communicator) {
+  Job::get().together(shards.grid, call, [&](Communicator& communicator) {
     const Position position = Position::of(shards.grid, communicator.rank());
     whole = OwnedArray::allocate(distributed.dtype, lies.whole(), TR_HOST);
     Exchanger(communicator, {}, {})

@@ -14,6 +14,9 @@ class OnRanks final : public Executable {
                         const runtime::CallOptions& options) const override;
 };
 
+/// Makes a new distributed array known to the job. All ranks call it, with one of the same kind.
+void introduce(const tr_value& distributed);
+
 /// All of a distributed array, on every rank. All ranks call it.
 OwnedArray gather(const tr_value& distributed);
 

@@ -21,6 +21,12 @@ bool differ_in_halos_at_most(Cuts a, Cuts b) {
   return a == b;
 }
 
+bool has_replicas(const Distribution& array, const Grid& grid) {
+  Direction dealt = Direction::None;
+  for (const Cut& cut : array.cuts) dealt = dealt | cut.direction;
+  return grid.count(dealt) != grid.ranks();
+}
+
 }  // namespace
 
 Spread held_by(const Distribution& distribution, const tr_value& array, const Position& position) {
@@ -86,6 +92,9 @@ OwnedArray Part::from_shards(size_t argument, Shards& shards) {
       differ_in_halos_at_most(wanted.cuts, shards.distribution.cuts)) {
     shards.distribution = wanted;
     shards.local = OwnedArray::share(block.value);
+  } else if (is_first && !shards.pinned && wanted.is_split() &&
+             !has_replicas(wanted, shards.grid)) {
+    recuts_.push_back({&shards, wanted, OwnedArray::share(block.value)});
   }
   return block;
 }

@@ -18,6 +18,15 @@ class Part {
 
   void run(const runtime::Routines& routines, runtime::CallOptions options);
 
+  /// A distributed argument, and the blocks that the call has cut it into.
+  struct Recut {
+    Shards* shards;
+    Distribution distribution;
+    OwnedArray local;
+  };
+  /// The caller makes these the arrays' own, once the call has succeeded on all ranks.
+  std::vector<Recut> take_recuts() { return std::move(recuts_); }
+
   /// Writes the arguments back and puts the results together. `parts` are those of all ranks, the
   /// first of which was not aside; or else this rank's alone, and then all ranks call it.
   static runtime::Returned deliver(std::span<Part* const> parts, tr_value* results);
@@ -36,6 +45,7 @@ class Part {
   std::span<const tr_value> arguments_;
   std::vector<OwnedArray> locals_;
   std::vector<OwnedArray> results_;
+  std::vector<Recut> recuts_;
   int form_ = 0;
 };
 

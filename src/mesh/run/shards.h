@@ -26,6 +26,10 @@ struct Shards : tr_block {
   Grid grid;
   Distribution distribution;
   OwnedArray local;  ///< In host memory, as `distribution.block()` says.
+  /// The same on all ranks: which of the job's calls made it, from 1, and which result it was.
+  std::pair<uint32_t, uint32_t> birth{};
+  /// Whether the user has seen which elements a rank holds. If not, calls may cut it anew.
+  bool pinned = false;
 
   static OwnedArray make(const Grid& grid, Distribution distribution, OwnedArray local);
   /// Uninitialised, in C order, and cut along its first axes. Throws std::invalid_argument.
