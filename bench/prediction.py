@@ -10,7 +10,7 @@ import numpy as np
 import treadle
 
 from . import programs
-from .calibration import Bench
+from .calibration import Mesh, describe, measure_probes, predicted, seconds
 from .ranks import add_launcher, answer, launch_workers, squarest
 from .report import duration
 
@@ -21,21 +21,20 @@ def _cases(on_gpu: bool, scale: float) -> list[tuple[Any, ...]]:
     """Each function with its arguments, of which a tuple is an array's shape."""
     n = int((8192 if on_gpu else 6144) * scale)
     square = (n, n)
-    cases: list[tuple[Any, ...]] = [
+    return [
         (programs.heat_2d, square, 20),
-        (programs.triad, square, square, square),
-        (programs.normalize_rows, square),
-        (programs.power_iteration, square, (n,), 10),
-        (programs.dense_layer, (n // 2, n // 2), (n // 2, n // 2), (n // 2,)),
-    ]
-    more: list[tuple[Any, ...]] = [
         (programs.relax_3d, (n // 24,) * 3, (n // 24,) * 3, 10),
+        (programs.wave_2d, square, square, 10),
+        (programs.box_blur_2d, square, 10),
+        (programs.triad, square, square, square),
         (programs.gelu, square),
         (programs.spiral, square, square),
         (programs.squared_error, square, square),
+        (programs.normalize_rows, square),
         (programs.column_range, square),
+        (programs.power_iteration, square, (n,), 10),
+        (programs.dense_layer, (n // 2, n // 2), (n // 2, n // 2), (n // 2,)),
     ]
-    return cases + more if on_gpu else cases
 
 
 def _arguments(case: tuple[Any, ...]) -> list[Any]:
@@ -43,45 +42,26 @@ def _arguments(case: tuple[Any, ...]) -> list[Any]:
     return [np.broadcast_to(row[: x[-1]], x) if isinstance(x, tuple) else x for x in case[1:]]
 
 
-def _measure(mesh: tuple[int, int] | None, scale: float) -> dict[str, Any]:
-    bench = Bench(mesh)
-    chiplet, network = bench.links(bench.chiplet())
+def _measure(mesh: Mesh, scale: float) -> dict[str, list[float]]:
     cases = _cases(mesh is None, scale)
-    dense: Any = np.ascontiguousarray if mesh is None else np.asarray
-    times = [
-        bench.seconds(case[0], *(dense(x) if np.ndim(x) else x for x in _arguments(case)))
-        for case in cases
-    ]
-    return {"chiplet": vars(chiplet), "link": network.link, "seconds": times}
+    return {
+        "probes": measure_probes(mesh),
+        "programs": [seconds(mesh, case[0], *_arguments(case)) for case in cases],
+    }
 
 
-def _compare(mesh: tuple[int, int] | None, scale: float, measured: dict[str, Any]) -> float:
+def _compare(mesh: Mesh, scale: float, measured: dict[str, list[float]]) -> float:
     """Prints the errors, and returns their median."""
-    chiplet = treadle.Chiplet(**measured["chiplet"])
-    print(
-        f"{'GPU' if mesh is None else f'{mesh[0]}x{mesh[1]} ranks'}: {chiplet.flops:.3g} flop/s, "
-        f"{chiplet.matrix_multiply_adds:.3g} multiply-adds/s, {chiplet.bandwidth:.3g} B/s, "
-        f"{duration(chiplet.call_time)} a call"
-        + (
-            ""
-            if mesh is None
-            else f", {duration(chiplet.message_time)} a message, {measured['link']}"
-        )
-    )
+    chiplet, fitted = describe(mesh, measured["probes"])
+    print("GPU" if mesh is None else f"{mesh[0]}x{mesh[1]} ranks", end=": ")
+    print(", ".join(f"{figure} {getattr(chiplet, figure):.3g}" for figure in fitted))
     errors: list[float] = []
-    for (function, *shapes), seconds in zip(
-        _cases(mesh is None, scale), measured["seconds"], strict=True
-    ):
-        simulation = treadle.simulate(
-            function, mesh=mesh or 1, chiplet=chiplet, network=measured["link"], timing_only=True
-        )
-        predicted = simulation(
-            *(np.empty(x) if isinstance(x, tuple) else x for x in shapes)
-        ).seconds
-        errors.append(predicted / seconds - 1)
+    for case, real in zip(_cases(mesh is None, scale), measured["programs"], strict=True):
+        simulated = predicted(mesh, chiplet, *case)
+        errors.append(simulated / real - 1)
         print(
-            f"  {function.__name__:16} measured {duration(seconds):>8}, "
-            f"predicted {duration(predicted):>8}: {errors[-1]:+.0%}"
+            f"  {case[0].__name__:16} measured {duration(real):>8}, "
+            f"predicted {duration(simulated):>8}: {errors[-1]:+.0%}"
         )
     median = statistics.median(map(abs, errors))
     print(f"  median error {median:.0%}, worst {max(errors, key=abs):+.0%}", flush=True)

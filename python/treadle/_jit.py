@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self, overload
 
 from treadle import _native
 from treadle._export import RUNTIME, Exported, argument_names
-from treadle._mesh import Mesh, MeshFunction, mesh_name
+from treadle._mesh import Mesh, MeshFunction, mesh_name, steps_or_zero
 from treadle._profile import Profile
 from treadle._view import View
 
@@ -216,5 +216,7 @@ def jit(  # type: ignore[misc]
         if halo_steps is not None:
             raise TypeError("halo_steps is for a function on a mesh: give mesh= too")
         return Function(*chosen)
-    native = _native.MeshFunction(*chosen, mesh_name(mesh), halo_steps or 0, _native.Purpose.RANKS)
+    native = _native.MeshFunction(
+        *chosen, mesh_name(mesh), steps_or_zero(halo_steps), _native.Purpose.RANKS
+    )
     return MeshFunction(function, native)

@@ -20,6 +20,11 @@ def mesh_name(mesh: Mesh) -> str:
     return "x".join(map(str, mesh)) if isinstance(mesh, tuple | list) else str(mesh)
 
 
+def steps_or_zero(halo_steps: int | None) -> int:
+    """As the native functions take it: 0 leaves the choice open."""
+    return 0 if halo_steps is None else min(operator.index(halo_steps), 1 << 30)
+
+
 class Partitioned:
     """What functions on ranks and on simulated chiplets have in common."""
 

@@ -1,6 +1,5 @@
 """Descriptions of the chiplets and the network that `simulate` runs a function on."""
 
-import dataclasses
 import math
 import os
 from dataclasses import dataclass
@@ -41,11 +40,19 @@ class Chiplet:
     """To call the function."""
     message_time: float = 0
     """That it spends on sending a message, besides the time that the bytes take to leave."""
+    message_bandwidth: float = math.inf
+    """At which it copies data into and out of messages, unless the links do that for it."""
+    write_cost: float = 1
+    """Of writing a byte that it has not read, in bytes read: 2 if the cache fetches it first."""
+    tile_bandwidth: float | None = None
+    """Of a core's loads and stores in a stencil's tile; by default `cache_bandwidth`."""
+    tiles_in_place: bool = False
+    """Whether those tiles are whole rows, as on a CPU, or else overlap, as on a GPU."""
 
     def __post_init__(self) -> None:
         for field, value in self.figures().items():
-            may_be_zero = field == "cache" or field.endswith("_time")
-            finite = math.isfinite(value) or field == "capacity"
+            may_be_zero = field in ("cache", "tiles_in_place") or field.endswith("_time")
+            finite = math.isfinite(value) or field in ("capacity", "message_bandwidth")
             if not (finite and (value > 0 or (may_be_zero and value == 0))):
                 raise ValueError(f"a chiplet's {field} cannot be {value}")
 
@@ -56,6 +63,7 @@ class Chiplet:
             "matrix_multiply_adds": self.flops / 2,
             "core_bandwidth": core_bandwidth,
             "cache_bandwidth": 4 * core_bandwidth,
+            "tile_bandwidth": self.cache_bandwidth or 4 * core_bandwidth,
             "step_time": self.launch_time,
         }
         given = {key: value for key, value in vars(self).items() if key != "name"}
@@ -63,21 +71,32 @@ class Chiplet:
 
     @classmethod
     def preset(cls, name: str, **changes: Any) -> Self:
-        """One of "core", "cpu", "gpu-tile" and "h100", with any of its figures changed."""
-        gpu = _native.gpu_figures()
+        """One of "core", "cpu", "gpu-tile" and "h100", with any of its figures changed.
+
+        A change of `bandwidth` or `flops` takes along the figures that would otherwise hide it.
+        """
+        gpu = _native.gpu_figures() | {"tile_bandwidth": 1e12}
+        cpu = {"write_cost": 2, "tile_bandwidth": 100e9, "tiles_in_place": True}
         eighth = {
             key: gpu[key] / 8 for key in ("flops", "bandwidth", "matrix_multiply_adds", "cores")
         }
         presets: dict[str, dict[str, Any]] = {
-            "core": _native.cpu_figures(1) | {"capacity": 8e9},
-            "cpu": _native.cpu_figures(8) | {"capacity": 64e9},
+            "core": _native.cpu_figures(1) | cpu | {"capacity": 8e9},
+            "cpu": _native.cpu_figures(8) | cpu | {"capacity": 64e9},
             "gpu-tile": gpu | eighth | {"capacity": 10e9},
             "h100": gpu | {"capacity": 80e9},
         }
         key = name.strip().lower()
         if key not in presets:
             raise ValueError(f"unknown chiplet {name!r}: the presets are {', '.join(presets)}")
-        return dataclasses.replace(cls(name=key, **presets[key]), **changes)
+        figures = presets[key]
+        scaled = {
+            follower: figures[follower] * changes[leader] / figures[leader]
+            for leader, followers in _FOLLOWERS.items()
+            if leader in changes
+            for follower in followers
+        }
+        return cls(**{"name": key, **figures, **scaled, **changes})
 
 
 @dataclass(frozen=True)
@@ -121,4 +140,8 @@ class Network:
         return vars(self) | shapes
 
 
+_FOLLOWERS = {
+    "bandwidth": ("core_bandwidth", "cache_bandwidth"),
+    "flops": ("matrix_multiply_adds", "tile_bandwidth"),
+}
 _GRIDS = ("mesh", "torus", "ring")

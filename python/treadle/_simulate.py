@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from treadle import _native
 from treadle._jit import Function
-from treadle._mesh import Mesh, Partitioned, mesh_name
+from treadle._mesh import Mesh, Partitioned, mesh_name, steps_or_zero
 from treadle._package import Chiplet, Network
 
 Chiplets = Chiplet | str | Sequence[Chiplet | str] | Callable[[int, int], Chiplet | str]
@@ -180,7 +180,7 @@ def simulate(
         raise ValueError('a simulation computes on the CPU: model a GPU with chiplet="h100"')
     purpose = _native.Purpose.TIMING if timing_only else _native.Purpose.SIMULATION
     native = _native.MeshFunction(
-        function, target, "", False, 0, mesh_name(mesh), halo_steps or 0, purpose
+        function, target, "", False, 0, mesh_name(mesh), steps_or_zero(halo_steps), purpose
     )
     links = network if isinstance(network, Network) else Network.named(os.fspath(network))
     return Simulation(function, native, chiplet, links)

@@ -44,7 +44,9 @@ Figures figures_of(const Rates& rates) {
 void add_kind(mesh::Package& package, const std::string& name, const Figures& figures) {
   Rates rates = analysis::cpu_rates(1);
   for (const auto& [key, field] : rate_fields) rates.*field = figures.at(key);
-  package.kinds.push_back({name, rates, figures.at("capacity"), figures.at("message_time")});
+  package.kinds.push_back({name, rates, figures.at("capacity"), figures.at("write_cost"),
+                           figures.at("tile_bandwidth"), figures.at("tiles_in_place") != 0,
+                           figures.at("message_time"), figures.at("message_bandwidth")});
 }
 
 void set_network(mesh::Package& package, const nb::dict& settings) {

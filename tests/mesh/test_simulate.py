@@ -11,6 +11,7 @@ import pytest
 
 import treadle
 from cases import programs
+from treadle.bench import calibration
 
 ROOT = Path(__file__).parents[2]
 PLAIN = treadle.Chiplet(flops=1e12, bandwidth=1e9)
@@ -34,6 +35,52 @@ def test_a_pass_over_memory_takes_its_bytes_at_the_bandwidth():
     report = simulate(lambda x: 2 * x, chiplet=PLAIN, timing_only=True)(np.empty(4_000_000))
     assert report.seconds == pytest.approx(1_000_000 * 16 / 1e9, rel=1e-3)
     assert (report.result, report.messages, report.memory) == (None, 0, 16_000_000)
+
+
+def test_an_update_in_place_reads_and_writes_and_a_fresh_result_may_be_fetched_first():
+    def grow(x):
+        x += 1
+
+    fetching = treadle.Chiplet(flops=1e12, bandwidth=1e9, write_cost=2)
+    for function, bytes_each in ((grow, 16), (lambda x: x + 1, 24)):
+        report = simulate(function, mesh=1, chiplet=fetching, timing_only=True)(np.empty(10**6))
+        assert report.seconds == pytest.approx(10**6 * bytes_each / 1e9, rel=1e-3)
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+def test_a_larger_cache_takes_more_steps_of_a_stencil_for_each_pass(in_place):
+    def seconds(cache):
+        chiplet = treadle.Chiplet(
+            1e12, 1e9, cache=cache, tile_bandwidth=1e12, tiles_in_place=in_place
+        )
+        run = simulate(heat, mesh=1, chiplet=chiplet, timing_only=True)
+        return run(np.empty((2000, 2000)), 200).seconds
+
+    one_pass_a_step = 200 * 2000**2 * 16 / 1e9
+    assert seconds(0) > one_pass_a_step > 2 * seconds(3e5) > 4 * seconds(3e6)
+
+
+@pytest.mark.parametrize("name", ["core", "h100"])
+def test_a_preset_with_a_faster_memory_is_that_much_faster(name):
+    def seconds(chiplet):
+        run = simulate(lambda x: x.copy(), mesh=1, chiplet=chiplet, timing_only=True)
+        return run(np.empty(200_000_000)).seconds
+
+    plain = treadle.Chiplet.preset(name)
+    faster = treadle.Chiplet.preset(name, bandwidth=4 * plain.bandwidth)
+    assert seconds(plain) / seconds(faster) == pytest.approx(4, rel=0.05)
+
+
+def test_calibration_finds_the_chiplet_that_the_micro_benchmarks_ran_on():
+    figures = {"flops": 2e10, "bandwidth": 7e9, "write_cost": 1.5, "message_time": 3e-6}
+    real = treadle.Chiplet.preset("core", message_bandwidth=2e9, call_time=4e-5, **figures)
+    times = [
+        calibration.predicted((2, 2) if together else None, real, function, shape, shape)
+        for _, function, shape, together in calibration.probes((2, 2))
+    ]
+    found, fitted = calibration.describe((2, 2), times)
+    for figure in fitted:
+        assert getattr(found, figure) == pytest.approx(getattr(real, figure), rel=0.02), figure
 
 
 def test_the_slowest_chiplet_sets_the_pace():

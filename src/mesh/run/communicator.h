@@ -48,6 +48,8 @@ class Communicator {
   virtual bool reaches_devices() const { return false; }
   /// Hears that this many bytes were copied within the rank.
   virtual void copied(size_t /*bytes*/) {}
+  /// The same of bytes that were copied into or out of messages.
+  virtual void packed(size_t /*bytes*/) {}
   /// Takes memory that was in use when a call failed.
   virtual void retire(runtime::Block /*block*/) {}
 

@@ -9,7 +9,9 @@
 #include "support/error.h"
 
 namespace treadle::mesh {
+namespace {
 
+/// An array in C order at `data`, with the type and shape of `like`.
 tr_value packed_like(const tr_value& like, void* data, int32_t side) {
   tr_value packed = like;
   packed.data = data;
@@ -19,6 +21,8 @@ tr_value packed_like(const tr_value& like, void* data, int32_t side) {
   for (int d = like.rank; d-- > 0; stride *= like.shape[d]) packed.strides[d] = stride;
   return packed;
 }
+
+}  // namespace
 
 Exchanger::~Exchanger() {
   if (single_.room) communicator_.retire(std::move(single_.room));
@@ -32,7 +36,7 @@ void Exchanger::call(std::string_view name, std::span<const tr_value> operands) 
   const Step& step = steps_[number];
   const tr_value* target = step.hollow ? nullptr : operands.data();
   const size_t element = size_of(step.type);
-  if (name == routine::finish) return finish(*passages_[number], target);
+  if (name == routine::finish) return finish(*passages_[number], element, target);
   if (name == routine::combine)
     return combine(step, operands[0], integer_in(operands[2]) * element);
   const tr_value* source = step.hollow || step.movement.in_place ? target : &operands.back();
@@ -44,8 +48,9 @@ void Exchanger::move(const Movement& movement, const tr_value& target, const tr_
   for (const ir::Expr* number : movement.numbers()) single_.numbers.push_back(*number->integer());
   single_.messages =
       Messages::of(movement, single_.numbers, communicator_.grid(), communicator_.rank());
-  start(single_, runtime::element_size(target.dtype), &target, &source);
-  finish(single_, &target);
+  const size_t element = runtime::element_size(target.dtype);
+  start(single_, element, &target, &source);
+  finish(single_, element, &target);
 }
 
 Exchanger::Passage& Exchanger::passage_for(size_t step, std::span<const tr_value> operands) {
@@ -75,23 +80,7 @@ void Exchanger::start(Passage& passage, size_t element, const tr_value* target,
                       const tr_value* source) {
   ensure(!passage.room, "a movement starts again before it has finished");
   const Messages& messages = passage.messages;
-  const int rank = communicator_.rank();
-  // For a gather, each rank's part in the order of ranks; otherwise the sends, then the receives.
-  const size_t sends = messages.sends.size();
-  const auto slot = [&](size_t k) {
-    if (!messages.is_gather) return k;
-    return static_cast<size_t>(k < sends ? rank : messages.receives[k - sends].peer);
-  };
-  std::vector<size_t>& bounds = passage.arrivals;
-  const size_t count = sends + messages.receives.size();
-  bounds.assign(1 + (messages.is_gather ? communicator_.grid().ranks() : count), 0);
-  for (size_t k = 0; k < count; ++k) {
-    const Message& message = k < sends ? messages.sends[k] : messages.receives[k - sends];
-    bounds[slot(k) + 1] = message.elements * element;
-  }
-  std::partial_sum(bounds.begin(), bounds.end(), bounds.begin());
-
-  Bytes all{nullptr, bounds.back()};
+  Bytes all{nullptr, messages.room * element};
   if (target != nullptr && all.size != 0) {
     const bool direct =
         communicator_.reaches_devices() && source->side == TR_DEVICE && !messages.is_gather;
@@ -99,25 +88,25 @@ void Exchanger::start(Passage& passage, size_t element, const tr_value* target,
     passage.room =
         direct ? runtime::allocate_device(all.size, stream_) : runtime::allocate_host(all.size);
     all.data = static_cast<std::byte*>(passage.room->data);
-    for (size_t k = 0; k < sends; ++k) {
-      std::byte* next = all.data + bounds[slot(k)];
-      for (const Box& box : messages.sends[k].boxes) {
-        const tr_value part = box.of(*source);
-        runtime::transfer(packed_like(part, next, passage.side), part, stream_);
-        next += box.elements * element;
-      }
-    }
-    if (direct) runtime::synchronize(stream_);
   }
-  if (messages.is_gather) {
-    if (all.size != 0) communicator_.all_gather(all, bounds);
+  for (const Message& message : messages.sends) {
+    if (!message.is_repeat) copy(passage, message, element, source, true);
+  }
+  if (passage.room && passage.side == TR_DEVICE) runtime::synchronize(stream_);
+
+  if (messages.is_gather && all.size != 0) {
+    std::vector<size_t> bounds(communicator_.grid().ranks() + 1);
+    for (const Message& each : messages.sends)
+      bounds[communicator_.rank() + 1] = each.elements * element;
+    for (const Message& each : messages.receives) bounds[each.peer + 1] = each.elements * element;
+    std::partial_sum(bounds.begin(), bounds.end(), bounds.begin());
+    communicator_.all_gather(all, bounds);
   } else {
-    for (size_t k = sends; k < count; ++k) {
-      communicator_.receive(messages.receives[k - sends].peer, all.part(bounds[k], bounds[k + 1]));
-    }
-    for (size_t k = 0; k < sends; ++k) {
-      communicator_.send(messages.sends[k].peer, all.part(bounds[k], bounds[k + 1]));
-    }
+    const auto bytes_of = [&](const Message& message) {
+      return all.part(message.place * element, (message.place + message.elements) * element);
+    };
+    for (const Message& each : messages.receives) communicator_.receive(each.peer, bytes_of(each));
+    for (const Message& each : messages.sends) communicator_.send(each.peer, bytes_of(each));
   }
   for (const auto& [to, from] : messages.copies) {
     communicator_.copied(to.elements * element);
@@ -125,27 +114,30 @@ void Exchanger::start(Passage& passage, size_t element, const tr_value* target,
   }
 }
 
-void Exchanger::finish(Passage& passage, const tr_value* target) {
+void Exchanger::finish(Passage& passage, size_t element, const tr_value* target) {
   const Messages& messages = passage.messages;
   if (messages.sends.empty() && messages.receives.empty()) return;
   communicator_.wait();
-  if (!passage.room) return;
-  for (size_t k = 0; k < messages.receives.size(); ++k) {
-    const Message& message = messages.receives[k];
-    std::byte* next =
-        static_cast<std::byte*>(passage.room->data) +
-        passage.arrivals[messages.is_gather ? message.peer : messages.sends.size() + k];
-    for (const Box& box : message.boxes) {
-      const tr_value part = box.of(*target);
-      runtime::transfer(part, packed_like(part, next, passage.side), stream_);
-      next += box.elements * runtime::element_size(part.dtype);
-    }
-  }
+  for (const Message& message : messages.receives) copy(passage, message, element, target, false);
   passage.room.reset();
+}
+
+void Exchanger::copy(const Passage& passage, const Message& message, size_t element,
+                     const tr_value* array, bool packs) {
+  communicator_.packed(message.elements * element);
+  if (array == nullptr) return;
+  std::byte* next = static_cast<std::byte*>(passage.room->data) + message.place * element;
+  for (const Box& box : message.boxes) {
+    const tr_value part = box.of(*array);
+    const tr_value packed = packed_like(part, next, passage.side);
+    runtime::transfer(packs ? packed : part, packs ? part : packed, stream_);
+    next += box.elements * element;
+  }
 }
 
 void Exchanger::combine(const Step& step, const tr_value& array, size_t bytes) {
   if (bytes == 0) return;
+  communicator_.packed(2 * bytes);
   if (step.hollow) return communicator_.all_reduce({nullptr, bytes}, {}, step.among);
   single_.room = runtime::allocate_host(bytes);
   const tr_value packed = packed_like(array, single_.room->data, TR_HOST);

@@ -34,16 +34,18 @@ class Exchanger {
     std::vector<int64_t> numbers;
     std::vector<size_t> varying;  ///< Where the operands go among those.
     Messages messages;
-    /// While it is under way: memory for all its messages, and where each that is received starts.
+    /// While it is under way: memory for all its messages.
     runtime::Block room;
     int32_t side = TR_HOST;
-    std::vector<size_t> arrivals;
   };
 
   Passage& passage_for(size_t step, std::span<const tr_value> operands);
   /// Null arrays make it hollow.
   void start(Passage& passage, size_t element, const tr_value* target, const tr_value* source);
-  void finish(Passage& passage, const tr_value* target);
+  void finish(Passage& passage, size_t element, const tr_value* target);
+  /// Between `array` and the message's place.
+  void copy(const Passage& passage, const Message& message, size_t element, const tr_value* array,
+            bool packs);
   void combine(const Step& step, const tr_value& array, size_t bytes);
 
   Communicator& communicator_;
@@ -55,8 +57,5 @@ class Exchanger {
 
 /// The value of an int64 scalar.
 inline int64_t integer_in(const tr_value& scalar) { return static_cast<int64_t>(scalar.scalar[0]); }
-
-/// An array in C order at `data`, with the type and shape of `like`.
-tr_value packed_like(const tr_value& like, void* data, int32_t side);
 
 }  // namespace treadle::mesh

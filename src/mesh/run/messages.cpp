@@ -54,8 +54,8 @@ class Matcher {
     for (const Direction axis : {Direction::X, Direction::Y}) {
       if (!meet(dealt_, axis) && grid_.coordinate(to, axis) != grid_.coordinate(from, axis)) return;
     }
-    Box target;
-    Box source;
+    Box target{};
+    Box source{};
     const auto from_dimension = [&](const auto& self, size_t d, int64_t count, bool same) -> void {
       if (d == target_.size()) {
         target.elements = source.elements = count;
@@ -93,6 +93,21 @@ void add_box(std::vector<Message>& messages, int peer, const Box& box) {
   messages.back().elements += box.elements;
 }
 
+void give_places(Messages& all, int rank) {
+  std::vector<std::pair<int, Message*>> by_sender;
+  for (Message& message : all.sends) by_sender.emplace_back(rank, &message);
+  for (Message& message : all.receives) by_sender.emplace_back(message.peer, &message);
+  std::ranges::stable_sort(by_sender, {}, &std::pair<int, Message*>::first);
+  const Message* last_sent = nullptr;
+  for (const auto& [sender, message] : by_sender) {
+    message->is_repeat =
+        sender == rank && last_sent != nullptr && last_sent->boxes == message->boxes;
+    if (!message->is_repeat) all.room += message->elements;
+    message->place = all.room - message->elements;
+    if (sender == rank) last_sent = message;
+  }
+}
+
 }  // namespace
 
 tr_value Box::of(const tr_value& array) const {
@@ -124,6 +139,7 @@ Messages Messages::of(const Movement& movement, std::span<const int64_t> numbers
     matcher.match(rank, from,
                   [&](const Box& box, auto&, bool) { add_box(all.receives, from, box); });
   }
+  give_places(all, rank);
   return all;
 }
 

@@ -16,6 +16,7 @@ struct Box {
   std::array<int64_t, TR_MAX_RANK> shape;
   int64_t elements;
 
+  friend bool operator==(const Box&, const Box&) = default;
   /// That part of `array`.
   tr_value of(const tr_value& array) const;
 };
@@ -25,6 +26,8 @@ struct Message {
   int peer;
   std::vector<Box> boxes;
   int64_t elements = 0;
+  int64_t place = 0;       ///< Where it starts in the Movement's room.
+  bool is_repeat = false;  ///< It is what the message before it sends, and shares its place.
 };
 
 /// One rank's part in a Movement.
@@ -35,6 +38,8 @@ struct Messages {
   std::vector<Message> receives;
   /// All ranks want the same, from one source each: what one sends to any other is `sends[0]`.
   bool is_gather = false;
+  /// The elements that all its messages take. Those of a gather lie in the order of their senders.
+  int64_t room = 0;
 
   /// `numbers` are the values of `movement.numbers()`.
   static Messages of(const Movement& movement, std::span<const int64_t> numbers, const Grid& grid,

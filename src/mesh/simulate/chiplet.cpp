@@ -6,9 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "analysis/timing.h"
 #include "chiplet/formats/text.h"
-#include "ir/visit.h"
 
 namespace treadle::mesh {
 namespace {
@@ -17,34 +15,6 @@ namespace {
 constexpr size_t longest_log = 48;
 
 }  // namespace
-
-Timetable::Timetable(const Program& program, const analysis::Rates& rates, double hertz)
-    : rows_(program.steps.size()) {
-  const analysis::Sizes sizes(program.function);
-  const analysis::Memory memory(program.function);
-  const auto seconds = [&](const ir::Stmt& stmt) {
-    return analysis::seconds(stmt, sizes, memory, rates);
-  };
-  // A loop is not the sum of its statements: they share a cache, and may be tiled in time.
-  std::unordered_map<const ir::StmtNode*, double> factors;
-  const auto factor_in = [&](const ir::Stmt& stmt) {
-    const auto [known, is_new] = factors.try_emplace(&stmt.node(), 1);
-    const auto* loop = stmt.as<ir::Loop>();
-    if (!is_new || loop == nullptr) return known->second;
-    double apart = 0;
-    for (const ir::Stmt& each : statements(loop->body)) apart += seconds(each);
-    apart *= sizes.points({loop->axis});
-    return known->second = apart > 0 ? seconds(stmt) / apart : 1;
-  };
-  for (size_t k = 0; k < rows_.size(); ++k) {
-    const Step& step = program.steps[k];
-    if (step.sample.empty()) continue;
-    const double all = seconds(step.sample) * factor_in(step.loop);
-    const bool launches = is_parallel(step.sample) || step.sample.is<ir::Library>();
-    const double fixed = launches ? std::min(all, rates.seconds_per_step) : 0;
-    rows_[k] = {fixed * hertz, (all - fixed) * hertz / step.sample_points};
-  }
-}
 
 Chiplet::Chiplet(Shared& shared, int rank, std::span<const tr_value> arguments, bool aside)
     : Communicator(shared.compiled.program.grid, rank),
@@ -87,8 +57,14 @@ chiplet::Cycle Chiplet::take_cycles() {
 
 void Chiplet::copied(size_t bytes) {
   if (!running_) return;
-  const double bandwidth = shared_.package.kinds[kind_].rates.bytes_per_second;
-  spend(2 * static_cast<double>(bytes) / bandwidth * hertz_);
+  const ChipletKind& kind = shared_.package.kinds[kind_];
+  spend((1 + kind.write_cost) * static_cast<double>(bytes) / kind.rates.bytes_per_second * hertz_);
+}
+
+void Chiplet::packed(size_t bytes) {
+  if (!running_) return;
+  spend(static_cast<double>(bytes) / shared_.package.kinds[kind_].message_bytes_per_second *
+        hertz_);
 }
 
 void Chiplet::send(int to, Bytes bytes) {

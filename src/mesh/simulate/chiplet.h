@@ -5,27 +5,9 @@
 #include "chiplet/queue.h"
 #include "mesh/run/part.h"
 #include "mesh/simulate/coroutine.h"
-#include "mesh/simulate/simulation.h"
+#include "mesh/simulate/timetable.h"
 
 namespace treadle::mesh {
-
-/// The cycles that each `mesh.work` of a program takes on one kind of chiplet.
-class Timetable {
- public:
-  Timetable(const Program& program, const analysis::Rates& rates, double hertz);
-
-  double cycles(size_t step, int64_t points) const {
-    return points <= 0 ? 0 : rows_[step].fixed + rows_[step].each * static_cast<double>(points);
-  }
-
- private:
-  struct Row {
-    double fixed = 0;
-    double each = 0;
-  };
-
-  std::vector<Row> rows_;
-};
 
 /// One rank in a simulation. What a program computes does not depend on time, so it runs ahead of
 /// the fabric, as far as the data that it has been sent allows, and logs its calls.
@@ -53,6 +35,7 @@ class Chiplet final : public Communicator {
   void receive(int from, Bytes bytes) override { awaited_.emplace_back(from, bytes); }
   void wait() override;
   void copied(size_t bytes) override;
+  void packed(size_t bytes) override;
 
  private:
   struct Entry {

@@ -86,7 +86,7 @@ runtime::Returned OnChiplets::run(const tr_value* arguments, tr_value* results,
   Chiplet::Shared shared{.compiled = compiled(), .package = package_};
   shared.steps.resize(std::max<size_t>(program.steps.size(), 1));
   for (const ChipletKind& kind : package_.kinds) {
-    shared.timetables.emplace_back(program, kind.rates, package_.network.gigahertz * 1e9);
+    shared.timetables.emplace_back(program, kind, package_.network.gigahertz * 1e9);
   }
   std::vector<Part*> parts;
   for (int rank = 0; rank < ranks; ++rank) {

@@ -15,8 +15,13 @@ namespace treadle::mesh {
 struct ChipletKind {
   std::string name;
   analysis::Rates rates;
-  double capacity;             ///< In bytes.
-  double seconds_per_message;  ///< That it spends on sending one.
+  double capacity;               ///< In bytes.
+  double write_cost;             ///< Of writing a byte that was not read, in bytes read.
+  double tile_bytes_per_second;  ///< Of a core's loads and stores in a tile that it holds.
+  /// Whether it tiles in time as the CPU target does, by whole rows, or else in overlapping tiles.
+  bool tiles_in_place;
+  double seconds_per_message;       ///< That it spends on sending one.
+  double message_bytes_per_second;  ///< At which it packs and unpacks them.
 };
 
 /// A package that need not have been built.
