@@ -56,7 +56,13 @@ std::string explain(const ir::Function& translated, const driver::Options& build
   passes::Remarks remarks;
   const Program program = partition(after_common_passes(translated, remarks), options.grid,
                                     options.halo_steps, remarks);
-  driver::Toolchain(build, place).schedule(program.function, remarks);
+  passes::Remarks of_one_rank;
+  driver::Toolchain(build, place).schedule(program.function, of_one_rank);
+  for (const auto& [where, done, text] : of_one_rank.all()) {
+    // The user's loops have had their reasons. Now messages would be given as one.
+    if (text.starts_with("runs its iterations in order")) continue;
+    done ? remarks.done(where, text) : remarks.missed(where, text);
+  }
   return fmt::format("{} runs on a {} mesh, each rank on {}.\n{}{}", translated.name,
                      options.grid.name(), place ? "cuda" : "cpu", program.arrays, remarks.report());
 }

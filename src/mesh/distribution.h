@@ -57,7 +57,8 @@ struct Span {
   ir::Expr first = 0;
   ir::Expr last = Grid::most_ranks;
   ir::Expr period = 0;  ///< If not 0, an index stands for its remainder by this.
-  /// The index at which this rank's memory starts. It alone differs between the ranks.
+  /// The index at which this rank's memory starts. It differs between the ranks, and so
+  /// may `first` and `last`, for ranks that take part at different times.
   ir::Expr origin = 0;
 };
 

@@ -23,6 +23,13 @@ def heat(u, steps):
     return u
 
 
+def relax_in_order(u, steps):
+    for _ in range(steps):
+        for i in range(1, len(u) - 1):
+            for j in range(1, u.shape[1]):
+                u[i, j] = 0.3 * (u[i - 1, j] + u[i + 1, j] + u[i, j - 1])
+
+
 def plate():
     return np.random.default_rng(0).random((23, 18))
 
@@ -33,6 +40,8 @@ def programs_agree_with_numpy():
             assert_agrees(on_mesh(function), lambda make=make_args: make("small"))
     assert_agrees(on_mesh(lambda a: a @ a.T), lambda: (plate(),))
     assert_agrees(on_mesh(heat, halo_steps=3), lambda: (plate(), 7), exact=True)
+    assert "is a pipeline" in on_mesh(relax_in_order).explain(plate(), 9)
+    assert_agrees(on_mesh(relax_in_order), lambda: (plate(), 9), exact=True)
 
 
 def a_failure_on_one_rank_is_raised_on_all():

@@ -128,6 +128,111 @@ def test_the_targets_schedule_what_each_rank_runs(place, halo_steps):
     assert expected in compiled.explain(np.empty((2000, 2000)), 100)
 
 
+def test_arrays_that_swap_names_get_deep_halos():
+    def leapfrog(old, now, steps):
+        for _ in range(steps):
+            old[1:-1, 1:-1] = now[2:, 1:-1] + now[:-2, 1:-1] * now[1:-1, 2:] - old[1:-1, 1:-1]
+            old, now = now, old
+        return now
+
+    def report(halo_steps):
+        def arguments():
+            return random(31, 35), random(31, 35) / 2, 7
+
+        return simulated(leapfrog, arguments, "2x3", exact=True, halo_steps=halo_steps)
+
+    assert report(3).messages < report(1).messages
+
+
+def test_ghost_cells_come_from_the_far_end_alone():
+    def advect(u, steps):
+        for _ in range(steps):
+            u[2:-2] -= 0.1 * (u[4:] - u[:-4])
+            u[:2] = u[-4:-2]
+            u[-2:] = u[2:4]
+
+    report = simulated(advect, lambda: (random(3000), 3), "6", exact=True)
+    assert report.bytes_sent == 3 * 8 * (5 * 4 + 4)
+
+
+def red_black(u, steps):
+    for _ in range(steps):
+        u[1:-1:2, 1:-1:2] = u[:-2:2, 1:-1:2] + u[2::2, 1:-1:2] - u[1:-1:2, 2::2]
+        u[2:-1:2, 2:-1:2] = u[1:-2:2, 2:-1:2] + u[3::2, 2:-1:2] - u[2:-1:2, 1:-2:2]
+
+
+def coarsen(fine, _):
+    coarse = fine[:-1:2, :-1:2] + fine[1::2, :-1:2] + fine[2::2, 1::2]
+    fine[1::2, 1::2] = coarse
+    return coarse
+
+
+@pytest.mark.parametrize("mesh", ["3", "2x3"])
+@pytest.mark.parametrize("function", [red_black, coarsen])
+def test_strided_sweeps_work_in_their_blocks(function, mesh):
+    simulated(function, lambda: (random(61, 55), 2), mesh, exact=True)
+    explained = treadle.simulate(function, mesh=mesh).explain(np.empty((2001, 1501)), 9)
+    assert "reads a halo" in explained
+    assert "its owners" not in explained
+
+
+def seidel(a, steps):
+    for _ in range(steps):
+        for i in range(1, len(a) - 1):
+            a[i, 1:-1] += a[i - 1, :-2] + a[i - 1, 2:] + a[i, 2:] + a[i + 1, :-2] + a[i + 1, 2:]
+            for j in range(1, a.shape[1] - 1):
+                a[i, j] = (a[i, j] + a[i, j - 1]) / 7
+
+
+def lopsided(a, steps):
+    source = a[::-1] * 2
+    sums = np.zeros(len(a))
+    for t in range(steps):
+        for i in range(2, len(a) - 9):
+            for j in range(1, a.shape[1]):
+                a[i, j] = 0.3 * (a[i - 2, j] + a[i + 1, j] + a[i, j - 1]) + source[i + 1, j] * t
+            sums[i] = sums[i - 1] + a[i, -1] * i
+    return sums
+
+
+def until_settled(a, steps):
+    while a.max() > 0.9 and steps > 0:
+        for i in range(1, len(a) - 1):
+            for j in range(1, a.shape[1] - 1):
+                a[i, j] = 0.25 * (a[i - 1, j] + a[i + 1, j] + a[i, j - 1] + a[i, j + 1])
+        steps -= 1
+
+
+@pytest.mark.parametrize(("mesh", "halo_steps"), [("2", None), ("2x3", None), ("5", 1), ("4", 3)])
+@pytest.mark.parametrize("function", [seidel, lopsided, until_settled])
+def test_sweeps_in_order_are_split_and_keep_every_bit(function, mesh, halo_steps):
+    def arguments():
+        return random(83, 12), 9
+
+    report = simulated(function, arguments, mesh, exact=True, halo_steps=halo_steps)
+    assert report.messages > 0
+
+
+@pytest.mark.parametrize("place", ["cpu", "interpreter-cuda"])
+def test_each_rank_of_a_pipeline_runs_its_sweeps_side_by_side(place):
+    simulated(seidel, lambda: (random(70, 20), 19), "3", exact=True, target=place)
+    explained = treadle.jit(seidel, mesh="3", target="cpu").explain(np.empty((900, 900)), 100)
+    assert "is a pipeline" in explained
+    assert "starts each iteration a few rows behind the one before" in explained
+    assert "calls a library" not in explained
+
+
+def test_a_pipeline_takes_less_time_and_memory_on_more_chiplets():
+    reports = [
+        treadle.simulate(seidel, mesh=mesh, timing_only=True, chiplet="core", target="interpreter")(
+            np.empty((400, 400)), 160
+        )
+        for mesh in (1, 8)
+    ]
+    assert reports[1].cycles < reports[0].cycles / 2
+    assert reports[1].memory < reports[0].memory / 5
+
+
 def test_a_product_passes_panels_along_rows_and_columns():
     report = simulated(lambda a, b: a @ b, lambda: (random(24, 24), random(24, 24)), "3x3")
     assert report.bytes_sent == 2 * (3 - 1) * 24 * 24 * 8

@@ -1,5 +1,6 @@
 """Functions on real MPI ranks. A job is slow to start, so ranks.py has many checks in one."""
 
+import subprocess
 import sys
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import numpy as np
 import pytest
 
 import treadle
-from mpi import mpirun, needs_mpi
+from mpi import environment, mpirun, needs_mpi
 
 
 @needs_mpi
@@ -24,6 +25,14 @@ def test_a_rank_that_dies_outside_a_call_ends_the_job():
     job = mpirun(2, sys.executable, "-c", script)
     assert job.returncode != 0
     assert "ZeroDivisionError" in job.stderr
+
+
+@needs_mpi
+def test_another_mpis_launcher_is_named_as_the_cause():
+    command = [sys.executable, "-c", "import treadle; treadle.rank()"]
+    alone = environment() | {"OMPI_COMM_WORLD_SIZE": "2"}
+    job = subprocess.run(command, env=alone, capture_output=True, text=True, check=False)
+    assert "use the mpirun of the MPI that Treadle was built with" in job.stderr
 
 
 def test_a_mesh_of_one_needs_no_launcher():

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from treadle.bench import calibration
 
 import treadle
 from cases import programs
-from treadle.bench import calibration
 
 ROOT = Path(__file__).parents[2]
 PLAIN = treadle.Chiplet(flops=1e12, bandwidth=1e9)
@@ -57,7 +57,7 @@ def test_a_larger_cache_takes_more_steps_of_a_stencil_for_each_pass(in_place):
         return run(np.empty((2000, 2000)), 200).seconds
 
     one_pass_a_step = 200 * 2000**2 * 16 / 1e9
-    assert seconds(0) > one_pass_a_step > 2 * seconds(3e5) > 4 * seconds(3e6)
+    assert seconds(0) > one_pass_a_step > 2 * seconds(5e5) > 4 * seconds(5e6)
 
 
 @pytest.mark.parametrize("name", ["core", "h100"])

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 #include <utility>
 
 #include "mesh/partition/outline.h"
@@ -13,6 +14,7 @@ namespace {
 using namespace ir;
 
 constexpr int64_t farthest_shift = 8;
+constexpr int64_t widest_stride = 4;
 constexpr int most_rounds = 3;
 
 /// An array's number, and one of its dimensions.
@@ -44,13 +46,18 @@ class Alignment {
     const Member& own = members_.at(dimension);
     int64_t begin = own.shift;
     int64_t end = own.shift;
+    int64_t unit = 1;  // A stride keeps to its rank only if it divides the block.
     for (const auto& [other, member] : members_) {
       if (member.line != own.line) continue;
       begin = std::min(begin, member.shift);
       end = std::max(end, member.shift + extent(other));
+      if (!strides_.contains(other)) continue;
+      for (const int64_t stride : strides_.at(other)) unit = std::lcm(unit, stride);
     }
     const int count = grid.count(direction);
-    return {dimension.second, direction, (end - begin + count - 1) / count, own.shift - begin};
+    int64_t block = (end - begin + count - 1) / count;
+    if (block >= 4 * unit) block = (block + unit - 1) / unit * unit;
+    return {dimension.second, direction, block, own.shift - begin};
   }
 
  private:
@@ -70,14 +77,21 @@ class Alignment {
     for (const auto& scope : outline.scopes) {
       for (const Outline& each : scope) gather_ties(each, trips * outline.trips);
     }
-    if (!outline.nest) return;
+    if (outline.nest) gather_ties(*outline.nest, trips);
+    if (outline.rows) gather_ties(*outline.rows, 0);
+  }
+
+  void gather_ties(const Nest& nest, double trips) {
     std::map<Var, std::map<Dimension, std::set<int64_t>>> offsets;
-    for (const Reference& reference : outline.nest->references) {
+    for (const Reference& reference : nest.references) {
       for (size_t d = 0; d < reference.indices.size(); ++d) {
         const Dimension dimension{arrays_.index_of(reference.buffer()), d};
         const Index& index = reference.indices[d];
         for (const auto& [var, factor] : index.terms) {
-          if (factor != 1 || !members_.contains(dimension)) continue;
+          if (!members_.contains(dimension)) continue;
+          if (factor > 1 && factor <= widest_stride && trips > 0)
+            strides_[dimension].insert(factor);
+          if (factor != 1) continue;
           offsets[var][dimension].insert(index.wraps ? 0 : index.offset.integer().value_or(0));
         }
       }
@@ -115,6 +129,7 @@ class Alignment {
   const Arrays& arrays_;
   std::map<Dimension, Member> members_;
   std::vector<Tie> ties_;
+  std::map<Dimension, std::set<int64_t>> strides_;  ///< By which nests step along each.
 };
 
 class Search {

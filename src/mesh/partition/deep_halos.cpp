@@ -31,15 +31,11 @@ bool is_sweep(const Outline& stage, const Stmt& loop, const Setting& setting) {
       return index.known && (!reference.writes || is_fixed(index.offset));
     });
   };
-  const auto stays = [](const Route& route) {
-    return route.kind == Route::Kind::InPlace && std::ranges::count(route.guarded, true) == 0;
-  };
   return map != nullptr && !split.tile.empty() &&
          std::ranges::all_of(statements(map->body), is_plain) &&
          std::ranges::all_of(map->axes,
                              [&](const Axis& a) { return is_fixed(a.begin) && is_fixed(a.end); }) &&
-         std::ranges::all_of(stage.nest->references, is_regular) &&
-         std::ranges::all_of(split.routes, stays);
+         std::ranges::all_of(stage.nest->references, is_regular) && split.stays_in_place(setting);
 }
 
 /// Whether an iteration beyond either end, on a wrapped halo, does what the one at the other end
@@ -188,7 +184,9 @@ std::optional<DeepHalos> deep_halos(const Outline& loop, int steps, const Settin
     for (const Buffer& buffer : written) ++writers[buffer];
   }
   for (const auto& [buffer, halo] : plan.room) {
-    if (!setting.memory.is_alone(buffer)) return std::nullopt;
+    for (const auto& [other, unused] : plan.room) {
+      if (other != buffer && setting.memory.may_overlap(buffer, other)) return std::nullopt;
+    }
     if (!loop.effects.reads.contains(buffer)) continue;
     const bool changes = writers[buffer] > (carried.contains(buffer) ? 0 : 1);
     if (!halo.empty()) (changes ? plan.every : plan.first)[buffer] = halo;

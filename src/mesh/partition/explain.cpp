@@ -60,6 +60,9 @@ void remark_on(const Outline& outline, const Setting& setting, passes::Remarks& 
                  along == Direction::None
                      ? "runs on the ranks that own what it writes"
                      : fmt::format("is split among {} ranks", setting.grid.count(along)));
+    if (decision.way == Decision::Way::Relay) {
+      remarks.done(stmt.where(), "runs on each rank in turn, which hands its last rows on");
+    }
     if (stmt.is<Reduce>() || std::ranges::any_of(tile, &Share::summed)) {
       remarks.done(stmt.where(), "combines the ranks' partial results (all-reduce)");
     }

@@ -5,6 +5,7 @@
 
 #include "analysis/cost.h"
 #include "ir/visit.h"
+#include "mesh/partition/relay.h"
 #include "passes/common.h"
 
 namespace treadle::mesh {
@@ -40,6 +41,7 @@ std::optional<Stmt> peeled(const Map& map, const SourceLocation& where) {
 Outline::Outline(const Stmt& original, const Setting& setting)
     : stmt(original),
       effects(analysis::effects_of(original)),
+      rows(relay_nest(original, setting.memory)),
       work(analysis::estimate(original, setting.sizes).work()),
       jumps_out_(may_jump_out(original)) {
   std::optional<Stmt> together;
@@ -114,9 +116,14 @@ const Decision& Outline::decision(const Setting& setting) const {
     }
     // A Map that becomes a Loop loses its parallelism, which must gain something.
     const double loss = stmt.is<Map>() ? work / 50 + setting.latency * (1 + trips / 8) : 0;
-    const double cost =
-        split->cost + std::max(work - trips * saved, work / setting.grid.ranks()) + loss;
+    double cost = std::max(work - trips * saved, work / setting.grid.ranks()) + loss;
+    if (const auto relay = repeated_relay(*this, 0, setting))
+      cost = relay->cost(work, trips, setting);
+    cost += split->cost;
     if (cost <= best.cost * 1.001) best = {Decision::Way::Inside, *split, cost};
+  }
+  if (const auto split = rows ? relay_split(*rows, work, setting) : std::nullopt) {
+    if (split->cost < best.cost) best = {Decision::Way::Relay, *split, split->cost};
   }
   return best;
 }

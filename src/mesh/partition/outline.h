@@ -13,6 +13,7 @@ struct Decision {
     Whole,   ///< On every rank, on gathered copies of the split arrays that it uses.
     Nest,    ///< As `split` says.
     Inside,  ///< The ranks go through it together, and decide anew for each statement in it.
+    Relay,   ///< A Loop, whose parts the ranks run in turn.
   };
 
   Way way = Way::Whole;
@@ -31,6 +32,7 @@ class Outline {
   ir::Stmt stmt;
   analysis::Effects effects;
   std::optional<Nest> nest;
+  std::optional<Nest> rows;  ///< Of a Loop that may become a Relay.
   double work = 0;
 
   /// `stmt` as the ranks would go through it together: a Map becomes a Loop.

@@ -10,6 +10,7 @@
 #include "mesh/partition/deep_halos.h"
 #include "mesh/partition/explain.h"
 #include "mesh/partition/prepare.h"
+#include "mesh/partition/relay.h"
 #include "passes/cleanup/remove_dead_code.h"
 #include "passes/cleanup/simplify.h"
 
@@ -65,6 +66,7 @@ class Partitioner {
       const Decision& decision = outline.decision(setting_);
       reserve(decision.split.halos());
       if (decision.way != Way::Inside) return;
+      if (const auto relay = repeated_relay(outline, halo_steps_, setting_)) reserve(relay->room());
       if (auto deep = deep_halos(outline, halo_steps_, setting_)) {
         reserve(deep->room);
         deep_.emplace(&outline, std::move(*deep));
@@ -96,6 +98,8 @@ class Partitioner {
       write_whole(outline);
     } else if (decision.way == Way::Inside) {
       write_inside(outline, decision.split);
+    } else if (decision.way == Way::Relay) {
+      Relay{*outline.rows, decision.split}.write(writer_, nullptr);
     } else if (outline.stmt.is<Library>()) {
       const bool untouched = decision.split.routes.empty() && decision.split.tile.empty();
       untouched ? builder_.add(outline.stmt)
@@ -189,6 +193,10 @@ class Partitioner {
     const Stmt header = with_own_loads(*outline.header, split);
     if (const auto deep = deep_.find(&outline); deep != deep_.end()) {
       return write_deep(outline, header.as<Loop>()->axis, deep->second);
+    }
+    if (const auto relay = repeated_relay(outline, halo_steps_, setting_)) {
+      remark_on(outline.scopes[0][0], setting_, writer_.remarks);
+      return relay->write(writer_, &header.as<Loop>()->axis);
     }
     if (header.is<Loop>() || header.is<While>()) {
       writer_.spoil(outline.effects.writes);

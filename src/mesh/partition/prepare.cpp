@@ -13,6 +13,15 @@ namespace {
 
 using namespace ir;
 
+/// Unless they write distant parts of one array.
+bool are_near(const Store& a, const Store& b) {
+  constexpr int64_t farthest = 8;
+  for (size_t d = 0; a.buffer == b.buffer && d < a.indices.size(); ++d) {
+    if (std::abs((a.indices[d] - b.indices[d]).integer().value_or(0)) > farthest) return false;
+  }
+  return true;
+}
+
 Stmt with_edges_apart(const Stmt& stmt) {
   const auto* map = stmt.as<Map>();
   const Stmts body = map != nullptr ? statements(map->body) : Stmts{};
@@ -23,9 +32,13 @@ Stmt with_edges_apart(const Stmt& stmt) {
     return fixed;
   };
   const Exprs first = fixed_indices(body[0]);
-  if (std::ranges::all_of(body, [&](const Stmt& s) { return fixed_indices(s) == first; })) {
-    return stmt;
-  }
+  const auto is_alike = [&](const Stmt& store) {
+    const auto lies_near = [&](const Stmt& other) {
+      return are_near(*store.as<Store>(), *other.as<Store>());
+    };
+    return fixed_indices(store) == first && std::ranges::all_of(body, lies_near);
+  };
+  if (std::ranges::all_of(body, is_alike)) return stmt;
   Stmts apart;
   for (const Stmt& store : body) {
     apart.push_back(duplicate(Stmt(Map{map->axes, store}, store.where())));

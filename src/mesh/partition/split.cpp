@@ -50,14 +50,17 @@ class Router {
   bool fits(const Index& index, const Share& share, size_t c, Route& route) const {
     const Distribution& array = setting_.arrays[route.buffer];
     const Cut& cut = array.cuts[c];
-    if (!index.known || share.direction != cut.direction || share.block != cut.block) return false;
+    if (!index.known || share.direction != cut.direction) return false;
     const auto [scale, least, greatest] = remainder_of(index, share.counter, nest_);
-    const Expr base = share.position + (share.shift - cut.shift);
+    const int64_t stride = share.is_edge() && scale == 0 ? 1 : scale;
+    if (stride * share.block != cut.block) return false;
+    // An iteration stands for `stride` elements.
+    const Expr base = share.position + (stride * share.shift - cut.shift);
     auto low = passes::constant_offset(least, base);
-    auto high = passes::constant_offset(greatest, base);
-    if (!low || !high || scale != (share.is_edge() ? 0 : 1)) return false;
+    auto high = passes::constant_offset(greatest, base + (stride - 1));
+    if (!low || !high) return false;
     if (index.wraps) {
-      if (share.is_edge() || route.writes) return false;
+      if (share.is_edge() || route.writes || stride != 1) return false;
       const int64_t period = array.shape[cut.dimension];
       route.turns[c] = -*(floor_div(*low + period / 2, period) * period).integer();
       *low += route.turns[c];
@@ -239,6 +242,21 @@ std::map<Buffer, Halo> Split::halos() const {
     if (!route.halo.empty()) all[route.buffer].widen(route.halo);
   }
   return all;
+}
+
+bool Split::stays_in_place(const Setting& setting) const {
+  const auto follows_tile = [&](const Cut& cut) {
+    const auto share = std::ranges::find(tile, cut.direction, &Share::direction);
+    return share != tile.end() && share->block == cut.block;
+  };
+  return std::ranges::all_of(routes, [&](const Route& route) {
+    const auto is_other_name = [&](const Route& other) {
+      return other.buffer != route.buffer && setting.memory.may_overlap(other.buffer, route.buffer);
+    };
+    return route.kind == Kind::InPlace && std::ranges::count(route.guarded, true) == 0 &&
+           std::ranges::all_of(setting.arrays[route.buffer].cuts, follows_tile) &&
+           std::ranges::none_of(routes, is_other_name);
+  });
 }
 
 Direction Split::along(bool summed) const {

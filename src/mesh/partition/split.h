@@ -88,6 +88,9 @@ struct Split {
   /// The halos that must be fresh.
   std::map<ir::Buffer, Halo> halos() const;
   bool has(Route::Kind kind) const;
+  /// Whether each iteration has all that it touches around its own place in the rank's blocks,
+  /// under one name. A rank can then also run iterations beyond its share, given deeper halos.
+  bool stays_in_place(const Setting& setting) const;
   /// The directions of its summed shares, or of the others.
   Direction along(bool summed) const;
 };

@@ -27,8 +27,9 @@ std::optional<Share> share_following(const Reference& reference, const Cut& cut,
     if (!offset) continue;
     const Axis& axis = nest.bounded.at(var);
     const int64_t block = (cut.block + factor - 1) / factor;
-    if (factor == 1 && !index.wraps) {
-      return Share{cut.direction, block, *offset + cut.shift, var, 0, summed};
+    if (cut.block % factor == 0 && !index.wraps) {
+      const Expr shift = floor_div(*offset + cut.shift, factor);
+      return Share{cut.direction, block, *shift.integer(), var, 0, summed};
     }
     if (const auto begin = axis.begin.integer()) {
       return Share{cut.direction, block, -*begin, var, 0, summed};

@@ -136,6 +136,11 @@ Job::Job() {
   if (!runtime::launched_by_mpi()) return;
   mpi_ = runtime::mpi_module().get<const tr_collectives>("treadle_collectives");
   if (const char* problem = mpi_->open(&job_)) throw runtime::Unavailable(problem);
+  if (ranks() == 1) {
+    throw runtime::Unavailable(
+        "the launcher started several processes, and MPI finds each alone: use the mpirun of the "
+        "MPI that Treadle was built with");
+  }
 }
 
 void Job::require(const Grid& grid) const {
