@@ -68,6 +68,14 @@ void keep_not_negative(Axis& rows, const Expr& slack) {
   if (slope < 0) rows.end = min(rows.end, floor_div(at_zero, -slope) + 1);
 }
 
+/// The expressions of which `bound` is the greatest or the least, as `op` says.
+Exprs limits_in(const Expr& bound, Op op) {
+  if (!bound.is(op)) return {bound};
+  Exprs limits = limits_in(bound[0], op);
+  for (const Expr& limit : limits_in(bound[1], op)) limits.push_back(limit);
+  return limits;
+}
+
 }  // namespace
 
 Stmt in_wavefronts(const Stmt& loop, const analysis::Dependences& dependences,
@@ -77,9 +85,14 @@ Stmt in_wavefronts(const Stmt& loop, const analysis::Dependences& dependences,
   const auto row = along_row(body, facts);
   if (!row) return {};
   const Axis& places = row->axis;
-  for (const Expr& bound : {rows.begin, rows.end, places.begin, places.end}) {
-    if (!is_invariant(bound - Expr(rows.var) * Linear::of(bound).factor_of(rows.var), loop))
-      return {};
+  const auto is_linear = [&](const Expr& bound) {
+    return is_invariant(bound - Expr(rows.var) * Linear::of(bound).factor_of(rows.var), loop);
+  };
+  const Exprs begins =
+      is_linear(places.begin) ? Exprs{places.begin} : limits_in(places.begin, Op::Max);
+  const Exprs ends = is_linear(places.end) ? Exprs{places.end} : limits_in(places.end, Op::Min);
+  for (const Exprs& bounds : {{rows.begin, rows.end}, begins, ends}) {
+    if (!std::ranges::all_of(bounds, is_linear)) return {};
   }
   for (int64_t lag = 0; lag <= greatest_lag; ++lag) {
     const Expr delay = Expr(rows.var) * lag;
@@ -88,13 +101,19 @@ Stmt in_wavefronts(const Stmt& loop, const analysis::Dependences& dependences,
     const auto in_row = [&](const Expr& number, const Expr& place) {
       return substitute(delay + place, {{rows.var, number}});
     };
-    const Axis fronts{Var("front"),
-                      min(in_row(rows.begin, places.begin), in_row(rows.end - 1, places.begin)),
-                      max(in_row(rows.begin, places.end), in_row(rows.end - 1, places.end))};
+    Axis fronts{Var("front")};
     const Expr place = fronts.var - delay;
     Axis crossed = rows;
-    keep_not_negative(crossed, place - places.begin);
-    keep_not_negative(crossed, places.end - 1 - place);
+    for (const Expr& begin : begins) {
+      const Expr first = min(in_row(rows.begin, begin), in_row(rows.end - 1, begin));
+      fronts.begin = begin == begins[0] ? first : max(fronts.begin, first);
+      keep_not_negative(crossed, place - begin);
+    }
+    for (const Expr& end : ends) {
+      const Expr last = max(in_row(rows.begin, end), in_row(rows.end - 1, end));
+      fronts.end = end == ends[0] ? last : min(fronts.end, last);
+      keep_not_negative(crossed, end - 1 - place);
+    }
     const Stmt front(Map{{crossed}, substitute(row->body, {{places.var, place}})}, loop.where());
     return {If{lt(rows.begin, rows.end), Stmt(Loop{fronts, front}, loop.where()), {}},
             loop.where()};
