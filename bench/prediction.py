@@ -26,6 +26,8 @@ def _cases(on_gpu: bool, scale: float) -> list[tuple[Any, ...]]:
         (programs.relax_3d, (n // 24,) * 3, (n // 24,) * 3, 10),
         (programs.wave_2d, square, square, 10),
         (programs.box_blur_2d, square, 10),
+        (programs.upwind_2d, square, square, 12),
+        (programs.smooth_1d, (n * n,), 30),
         (programs.triad, square, square, square),
         (programs.gelu, square),
         (programs.spiral, square, square),

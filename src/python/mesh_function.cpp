@@ -19,6 +19,16 @@ namespace {
 
 constexpr size_t most_mesh_variants = 64;
 
+std::vector<uint64_t> integers_in(const Inputs& inputs) {
+  std::vector<uint64_t> integers;
+  for (const tr_value& value : inputs.values()) {
+    if (value.rank == TR_SCALAR && is_integer(static_cast<ir::Type>(value.dtype))) {
+      integers.push_back(value.scalar[0]);
+    }
+  }
+  return integers;
+}
+
 int traverse_mesh_function(PyObject* self, visitproc visit, void* arg) {
   Py_VISIT(Py_TYPE(self));
   return nb::inst_ready(self) ? nb::inst_ptr<MeshFunction>(self)->traverse(visit, arg) : 0;
@@ -61,13 +71,16 @@ std::shared_ptr<const MeshFunction::Variant> MeshFunction::variant_for(
   for (const auto& variant : std::vector(variants_)) {
     if (variant->binding.gather(arguments, inputs) &&
         variant->compiled->place == place_for(*inputs, true) &&
-        mesh::OnRanks(*variant->compiled).accepts(inputs->values().data())) {
+        mesh::OnRanks(*variant->compiled).accepts(inputs->values().data()) &&
+        (options_.purpose == mesh::Options::Purpose::Ranks ||
+         variant->integers == integers_in(*inputs))) {
       return variant;
     }
   }
   Specialisation special = translate(arguments, inputs);
   const auto variant = std::make_shared<Variant>();
   variant->binding = std::move(special.binding);
+  variant->integers = integers_in(*inputs);
   const driver::Place place = place_for(*inputs, true);
   {
     const WithoutGil released;
@@ -87,12 +100,19 @@ std::shared_ptr<const MeshFunction::Variant> MeshFunction::variant_for(
 nb::object MeshFunction::call_on_ranks(const Arguments& arguments) {
   std::optional<Inputs> inputs;
   std::shared_ptr<const Variant> variant;
+  const auto known = variants_;
   prepare_on_ranks([&] {
     mesh::Job::get().require(options_.grid);
     variant = variant_for(arguments, inputs);
   });
-  return call(mesh::OnRanks(*variant->compiled), *variant->binding.linkage, *inputs,
-              arguments.items);
+  try {
+    return call(mesh::OnRanks(*variant->compiled), *variant->binding.linkage, *inputs,
+                arguments.items);
+  } catch (const std::exception&) {
+    // The ranks may have planned it for different integers, and would never agree again.
+    if (std::ranges::count(known, variant) == 0) std::erase(variants_, variant);
+    throw;
+  }
 }
 
 std::string MeshFunction::explain(const Arguments& arguments) const {

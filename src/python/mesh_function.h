@@ -15,6 +15,8 @@ class MeshFunction {
   struct Variant {
     Binding binding;
     std::optional<mesh::Compiled> compiled;
+    /// What it was planned for. It is right for others too, but a simulation's times are not.
+    std::vector<uint64_t> integers;
   };
 
   MeshFunction(nb::object function, driver::Options build, const mesh::Options& options)

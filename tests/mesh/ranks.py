@@ -41,7 +41,6 @@ def programs_agree_with_numpy():
     assert_agrees(on_mesh(lambda a: a @ a.T), lambda: (plate(),))
     assert_agrees(on_mesh(heat, halo_steps=3), lambda: (plate(), 7), exact=True)
     assert "is a pipeline" in on_mesh(relax_in_order).explain(plate(), 9)
-    assert_agrees(on_mesh(relax_in_order), lambda: (plate(), 9), exact=True)
 
 
 def a_failure_on_one_rank_is_raised_on_all():
@@ -76,6 +75,10 @@ def ranks_must_make_the_same_call():
         double(np.ones(8), float(treadle.rank()))
     with pytest.raises(ValueError, match="one value of x"):
         double(np.full(8, float(treadle.rank())), 2.0)
+    relax = on_mesh(relax_in_order)
+    with pytest.raises(ValueError, match="all ranks must"):
+        relax(plate(), 9 + treadle.rank())
+    assert_agrees(relax, lambda: (plate(), 9), exact=True)
     written = plate() + treadle.rank()
     np.testing.assert_array_equal(on_mesh(heat)(written, 2), heat(plate(), 2))
 

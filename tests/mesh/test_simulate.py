@@ -83,6 +83,17 @@ def test_calibration_finds_the_chiplet_that_the_micro_benchmarks_ran_on():
         assert getattr(found, figure) == pytest.approx(getattr(real, figure), rel=0.02), figure
 
 
+def test_a_time_does_not_depend_on_earlier_calls():
+    def iterate(x, rounds):
+        for i in range(len(x)):
+            for _ in range(rounds):
+                x[i] = x[i] * x[i] + 0.1
+
+    used, fresh = (simulate(iterate, timing_only=True) for _ in range(2))
+    few, many = (used(np.empty(100_000), rounds).cycles for rounds in (1000, 100_000))
+    assert many == fresh(np.empty(100_000), 100_000).cycles > 10 * few
+
+
 def test_the_slowest_chiplet_sets_the_pace():
     slow = treadle.Chiplet(flops=1e12, bandwidth=1e8, name="slow")
     mixed = timed(chiplet=lambda x, y: slow if (x, y) == (1, 0) else PLAIN)
@@ -118,6 +129,11 @@ def test_timing_alone_never_touches_the_arrays():
     huge = np.broadcast_to(0.0, (10**6, 10**6))
     report = simulate(lambda x: np.sin(x).sum(), chiplet=PLAIN, timing_only=True)(huge)
     assert report.memory >= 2 * 10**12
+
+
+def test_an_empty_file_stands_for_a_written_array_that_no_memory_holds(tmp_path):
+    huge = np.memmap(tmp_path / "huge", float, "w+", shape=(200_000, 200_000))
+    assert simulate(heat, mesh="8x8", chiplet="h100", timing_only=True)(huge, 10).memory > 5e9
 
 
 def test_arrays_must_fit_the_chiplets():
