@@ -218,3 +218,93 @@ def test_remainders_are_exact_next_to_multiples_and_at_any_quotient(dtype):
     for got, wanted in results:
         np.testing.assert_array_equal(got, wanted, strict=True)
         assert (np.signbit(got) == np.signbit(wanted))[~np.isnan(wanted)].all()
+
+
+def warped(a, b):
+    cost = np.full((len(a) + 1, len(b) + 1), np.inf)
+    cost[0, 0] = 0
+    for i in range(1, len(a) + 1):
+        for j in range(1, len(b) + 1):
+            least = min(cost[i - 1, j], cost[i, j - 1], cost[i - 1, j - 1])
+            cost[i, j] = abs(a[i - 1] - b[j - 1]) + least
+    return cost
+
+
+def looking_ahead(a, b):
+    table = np.outer(a, b)
+    for i in range(2, len(a)):
+        own = a[i]
+        for j in range(1, len(b) - 2):
+            if own < b[j]:
+                table[i, j] = 0.5 * (table[i - 1, j + 2] - table[i, j - 1])
+            else:
+                table[i - 2, j] += table[i, j - 1]
+    return table
+
+
+def in_one_row(a, b):
+    for i in range(len(a)):
+        for j in range(1, len(b)):
+            b[j] = 0.5 * (b[j - 1] - b[j]) + a[i]
+
+
+@pytest.mark.parametrize("function", [warped, looking_ahead, in_one_row])
+def test_a_table_is_filled_along_several_rows_at_once(function):
+    check(function, lambda: (random(13), random(61)), "goes along several rows at once")
+    compiled = treadle.jit(function, target="cpu")
+    for rows, columns in [(13, 61), (30, 70), *[(11, short) for short in range(14)], (0, 9)]:
+        assert_agrees(compiled, lambda n=rows, m=columns: (random(n), random(m)), exact=True)
+
+
+def common_length(a, b):
+    table = np.zeros((len(a) + 1, len(b) + 1), np.int32)
+    for i in range(len(a)):
+        for j in range(len(b)):
+            if a[i] == b[j]:
+                table[i + 1, j + 1] = table[i, j] + 1
+            else:
+                table[i + 1, j + 1] = max(table[i, j + 1], table[i + 1, j])
+    return table
+
+
+def walked(a, b):
+    place, count, odd = 0, 0, False
+    for step in a:
+        place += 1 if step > 4 else -1
+        if place < 0:
+            place = -place
+        if step > 2 and place % 2 == 1:
+            count, odd = count + place, not odd
+    return place, count, odd
+
+
+def checksum(a, b):
+    state = 0xFFFF
+    for value in a:
+        if (state ^ int(value)) & 1:
+            state = (state >> 1) ^ 0xA001
+        else:
+            state >>= 1
+    return state
+
+
+@pytest.mark.parametrize("function", [common_length, walked, checksum])
+def test_short_branches_on_data_become_selects(function):
+    check(function, lambda: (random(53), random(61)), "computes both arms")
+
+
+def chased(links, start):
+    place = start
+    for value in links:
+        if value > 0:
+            place = place * 2 + 1
+        if 0 <= value < len(links):
+            place ^= int(links[value])
+    return place
+
+
+def test_an_arm_that_is_not_taken_raises_nothing_and_loads_nothing():
+    compiled = treadle.jit(chased, target="cpu")
+    assert compiled(np.array([-5, -(2**40), -7]), 2**62) == 2**62
+    with pytest.raises(OverflowError):
+        compiled(np.array([-5, 2**40, -7]), 2**62)

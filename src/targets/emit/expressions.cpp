@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <bit>
 #include <optional>
 #include <utility>
@@ -26,6 +27,12 @@ bool may_be_narrowed(ir::Op op) {
   using enum ir::Op;
   return is_division(op) || op == Add || op == Sub || op == Mul || op == Neg || op == Abs ||
          op == Min || op == Max || op == Select || op == Eq || op == Ne || op == Lt || op == Le;
+}
+
+/// Whether `expr` is a Select, of whose arms this one is the other with some bits flipped.
+bool flips_other_arm(const ir::Expr& expr, size_t arm) {
+  return expr.is(ir::Op::Select) && expr[arm].is(ir::Op::Xor) &&
+         std::ranges::count(expr[arm].operands(), expr[3 - arm]) > 0;
 }
 
 class ExpressionPrinter {
@@ -196,6 +203,10 @@ class ExpressionPrinter {
   Code operation(const ir::Expr& expr) {
     Codes operands;
     for (const ir::Expr& operand : expr.operands()) operands.push_back(code(operand));
+    for (const size_t arm : {1, 2}) {
+      if (frame_.side == Side::Host && flips_other_arm(expr, arm))
+        operands[arm] = {fmt::format("{}({})", frame_.prelude.use("TR_WHOLE"), operands[arm].text)};
+    }
     const bool narrow = is_narrowable(expr, operands);
     const ir::Type type = narrow ? ir::Type::Int32 : expr.operands().back().type();
     for (size_t k = 0; narrow && k < operands.size(); ++k) {

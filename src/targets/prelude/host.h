@@ -23,6 +23,15 @@
 #define TR_ROUNDED(product) (product)
 #endif
 
+/// TR_WHOLE
+/* Keeps a select a conditional move. From gcc 13, `bit ? a ^ b : a` becomes `a ^ (b & -bit)`, which
+ * takes two cycles more. */
+#if __GNUC__ >= 13
+#define TR_WHOLE(arm) __builtin_assoc_barrier(arm)
+#else
+#define TR_WHOLE(arm) (arm)
+#endif
+
 /// tr_OP_T for floats with sqrt fabs floor ceil trunc rint
 TR_INLINE T tr_OP_T(T x) { return __builtin_OP_F(x); }
 
