@@ -47,6 +47,10 @@ void check(const Expr& condition, std::string exception, const Message& message)
   if (!left.is_true()) emit({message.check(left, std::move(exception)), code().location()});
 }
 
+void insist(const Expr& condition, std::string exception, const Message& message) {
+  if (!expect(condition)) check(condition, std::move(exception), message);
+}
+
 void fail(std::string exception, const Message& message) {
   throw PathEnds{{message.check(ir::boolean(false), std::move(exception)), code().location()}};
 }

@@ -59,6 +59,9 @@ class NotConstant : public CompileError {
 
 /// The program raises `exception` here unless `condition` holds.
 void check(const Expr& condition, std::string exception, const Message& message);
+/// As check(), of what fails only in a faulty program: if it can be expected, it is a guard
+/// instead.
+void insist(const Expr& condition, std::string exception, const Message& message);
 /// The program raises `exception` whenever it gets here.
 [[noreturn]] void fail(std::string exception, const Message& message);
 /// Runs Python code at compile time. What that raises, the program raises here.

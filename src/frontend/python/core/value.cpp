@@ -52,4 +52,8 @@ std::optional<std::string> text_of(const Value& value) {
 
 Value text_value(std::string_view text) { return Object{nb::str(text.data(), text.size())}; }
 
+bool is_ellipsis(const Value& value) {
+  return value.is<Object>() && value.as<Object>()->object.ptr() == Py_Ellipsis;
+}
+
 }  // namespace treadle::python

@@ -184,5 +184,6 @@ std::string type_name(const Value& value);
 std::optional<int64_t> integer_of(const Value& value);
 std::optional<std::string> text_of(const Value& value);
 Value text_value(std::string_view text);
+bool is_ellipsis(const Value& value);
 
 }  // namespace treadle::python

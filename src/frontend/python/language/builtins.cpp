@@ -183,9 +183,7 @@ Value make_dict(const Call& c) {
 
 Value with_fields_replaced(const Call& c) {
   const nb::object type = class_of(c[0]);
-  Arguments fields;
-  for (const auto& [key, value] : entries_of(c["changes"]))
-    fields.keywords.emplace_back(to_text(key), value);
+  Arguments fields{{}, keywords_of(c["changes"])};
   for (const nb::handle field : attempt([&] { return object_at("dataclasses.fields")(type); })) {
     const std::string name = nb::str(field.attr("name")).c_str();
     if (nb::cast<bool>(field.attr("init")) && !find_entry(c["changes"], text_value(name)))
@@ -195,10 +193,7 @@ Value with_fields_replaced(const Call& c) {
 }
 
 Value make_partial(const Call& c) {
-  Arguments given{items_of(c["args"])};
-  for (const auto& [key, value] : entries_of(c["keywords"]))
-    given.keywords.emplace_back(to_text(key), value);
-  return partial(c[0], given);
+  return partial(c[0], {items_of(c["args"]), keywords_of(c["keywords"])});
 }
 
 Value reduce_items(const Call& c) {

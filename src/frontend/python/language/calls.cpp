@@ -151,10 +151,7 @@ Value call_object(const Object& callee, const Arguments& arguments) {
     return call(partial(part("__func__"), {{part("__self__")}}), arguments);
   }
   if (is_instance(object, "functools.partial")) {
-    Arguments given{items_of(part("args"))};
-    for (const auto& [key, value] : entries_of(part("keywords"))) {
-      given.keywords.emplace_back(text_of(key).value_or(""), value);
-    }
+    const Arguments given{items_of(part("args")), keywords_of(part("keywords"))};
     return call(partial(part("func"), given), arguments);
   }
   const bool is_compiled = module_of(object.type()).starts_with("treadle.");

@@ -35,5 +35,7 @@ Value dict_of(const Value& pairs);
 std::vector<std::pair<Value, Value>> entries_of(const Value& dict);
 std::optional<Value> find_entry(const Value& dict, const Value& key);
 void set_entry(const Value& dict, const Value& key, const Value& value);
+/// What `**dict` passes.
+Keywords keywords_of(const Value& dict);
 
 }  // namespace treadle::python

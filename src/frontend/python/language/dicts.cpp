@@ -145,6 +145,16 @@ std::vector<std::pair<Value, Value>> entries_of(const Value& dict) {
   return entries;
 }
 
+Keywords keywords_of(const Value& dict) {
+  Keywords keywords;
+  for (const auto& [key, value] : entries_of(dict)) {
+    const auto text = text_of(key);
+    if (!text) fail("TypeError", "keywords must be strings");
+    keywords.emplace_back(*text, value);
+  }
+  return keywords;
+}
+
 std::optional<Value> find_entry(const Value& dict, const Value& key) {
   const size_t k = position_of(dict, key);
   if (k == pairs_in(dict).size()) return std::nullopt;

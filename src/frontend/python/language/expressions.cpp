@@ -176,11 +176,7 @@ Value Frame::invocation(const Node& node) {
     if (const std::string name = keyword.text("arg"); !name.empty()) {
       arguments.keywords.emplace_back(name, value);
     } else {
-      for (const auto& [key, item] : entries_of(value)) {
-        const auto text = text_of(key);
-        if (!text) fail("TypeError", "keywords must be strings");
-        arguments.keywords.emplace_back(*text, item);
-      }
+      std::ranges::move(keywords_of(value), std::back_inserter(arguments.keywords));
     }
   }
   if (!owner.is<Choice>()) return call(callee, arguments);

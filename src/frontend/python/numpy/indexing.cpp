@@ -11,10 +11,6 @@
 namespace treadle::python {
 namespace {
 
-bool is_ellipsis(const Value& item) {
-  return item.is<Object>() && item.as<Object>()->object.ptr() == Py_Ellipsis;
-}
-
 /// An item of a subscript as None, the ellipsis, a Slice, an integer or an Array.
 Value plain_item(const Value& item) {
   if (item.is_none() || item.is<Slice>() || is_ellipsis(item)) return item;
@@ -124,12 +120,11 @@ Subscript::Subscript(const Array& array, const Value& index) {
 
   for (const auto& [mask, first] : picks) {
     for (int d = 0; mask.type() == Type::Bool && d < mask.rank(); ++d) {
-      const Expr fits = eq(mask.extent(d), array.extent(first + d));
-      if (expect(fits)) continue;
-      check(fits, "IndexError",
-            {"boolean index did not match indexed array along axis {}; size of axis is {} but size "
-             "of corresponding boolean axis is {}",
-             {first + d, array.extent(first + d), mask.extent(d)}});
+      insist(
+          eq(mask.extent(d), array.extent(first + d)), "IndexError",
+          {"boolean index did not match indexed array along axis {}; size of axis is {} but size "
+           "of corresponding boolean axis is {}",
+           {first + d, array.extent(first + d), mask.extent(d)}});
     }
   }
 }

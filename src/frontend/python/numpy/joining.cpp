@@ -147,9 +147,8 @@ Array concatenate(const Arrays& arrays, int axis) {
     if (a.rank() != first.rank())
       fail("ValueError", "all the input arrays must have same number of dimensions");
     for (const int d : other_axes({axis}, a.rank())) {
-      if (expect(eq(a.extent(d), first.extent(d)))) continue;
-      check(eq(a.extent(d), first.extent(d)), "ValueError",
-            "all the input array dimensions except for the concatenation axis must match exactly");
+      insist(eq(a.extent(d), first.extent(d)), "ValueError",
+             "all the input array dimensions except for the concatenation axis must match exactly");
     }
     type = promote(type, a.type());
     length = length + a.extent(axis);

@@ -25,13 +25,10 @@ Array square_matrices(const Value& value) {
          {"{}-dimensional array given. Array must be at least two-dimensional", {a.rank()}});
   }
   if (a.type() == Type::Float16) fail("TypeError", "array type float16 is unsupported in linalg");
-  const Expr is_square = eq(a.extent(a.rank() - 2), a.shape().back());
-  if (!expect(is_square))
-    check(is_square, "LinAlgError", "Last 2 dimensions of the array must be square");
+  insist(eq(a.extent(a.rank() - 2), a.shape().back()), "LinAlgError",
+         "Last 2 dimensions of the array must be square");
   return a;
 }
-
-Exprs batch_shape(const Array& a) { return part(a.shape(), 0, a.rank() - 2); }
 
 /// A copy in double precision, with one axis for the batch, whose columns are dense as LAPACK's.
 Array working_copy(const Array& a, Type type) {
@@ -77,17 +74,12 @@ Factors factorised(const Array& a, Type type) {
 
 Array solved(const Array& given, const Array& sides) {
   const Type type = promote(inexact(given.type()), inexact(sides.type()));
-  const Expr fits = eq(given.shape().back(), sides.extent(sides.rank() - 2));
-  if (!expect(fits))
-    check(fits, "ValueError", "solve: the right-hand side has the wrong number of rows");
+  insist(eq(given.shape().back(), sides.extent(sides.rank() - 2)), "ValueError",
+         "solve: the right-hand side has the wrong number of rows");
   const Exprs batch = broadcast_shape({batch_shape(given), batch_shape(sides)});
-  const auto batched = [&](const Array& x) {
-    return batch_shape(x) == batch ? x
-                                   : broadcast_to(x, joined(batch, part(x.shape(), x.rank() - 2)));
-  };
-  const Factors factors = factorised(batched(given), type);
+  const Factors factors = factorised(in_batch(given, batch), type);
   raise_if_any(factors.failed, "Singular matrix");
-  const Array x = working_copy(batched(sides), type);
+  const Array x = working_copy(in_batch(sides, batch), type);
   call_lapack({"lu_solve", {x.strided()}, {factors.lu.strided(), factors.swaps.strided()}});
   return reshape(x, joined(batch, part(x.shape(), 1))).cast(type).copy();
 }

@@ -22,11 +22,9 @@ Value tensordot(const Array& a, const Array& b, const Axes& of_a, const Axes& of
   for (size_t k = 0; k < of_a.size(); ++k) {
     const Expr& n = a.extent(of_a[k]);
     const Expr& m = b.extent(of_b[k]);
-    if (!expect(eq(n, m))) {
-      check(eq(n, m), "ValueError",
-            {"shapes {} and {} not aligned: {} (dim {}) != {} (dim {})",
-             {a.shape(), b.shape(), n, of_a[k], m, of_b[k]}});
-    }
+    insist(eq(n, m), "ValueError",
+           {"shapes {} and {} not aligned: {} (dim {}) != {} (dim {})",
+            {a.shape(), b.shape(), n, of_a[k], m, of_b[k]}});
     right[of_b[k]] = left[of_a[k]];
   }
   const std::string out =
@@ -62,17 +60,12 @@ Value matmul(const Value& first, const Value& second) {
   if (a.rank() == 0 || b.rank() == 0)
     fail("ValueError", "matmul: Input operand does not have enough dimensions");
   if (b.rank() <= 2 || a.rank() == 1) return dot(a, b, 2);
-  const auto batch_of = [](const Array& x) { return part(x.shape(), 0, x.rank() - 2); };
-  const Exprs batch = broadcast_shape({batch_of(a), batch_of(b)});
-  const Expr fits = eq(a.shape().back(), b.extent(b.rank() - 2));
-  if (!expect(fits))
-    check(fits, "ValueError", {"matmul: shapes {} and {} do not fit", {a.shape(), b.shape()}});
-  const auto batched = [&](const Array& x) {
-    return batch_of(x) == batch ? x : broadcast_to(x, joined(batch, part(x.shape(), x.rank() - 2)));
-  };
+  const Exprs batch = broadcast_shape({batch_shape(a), batch_shape(b)});
+  insist(eq(a.shape().back(), b.extent(b.rank() - 2)), "ValueError",
+         {"matmul: shapes {} and {} do not fit", {a.shape(), b.shape()}});
   const std::string lead = letters('A', static_cast<int>(batch.size()));
-  return contract({{batched(a), lead + "ik"}, {batched(b), lead + "kj"}}, lead + "ij",
-                  promote(a.type(), b.type()));
+  return contract({{in_batch(a, batch), lead + "ik"}, {in_batch(b, batch), lead + "kj"}},
+                  lead + "ij", promote(a.type(), b.type()));
 }
 
 Value cross(const Call& c) {

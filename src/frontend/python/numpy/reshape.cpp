@@ -104,8 +104,7 @@ Exprs resolved_shape(const Array& array, const Value& shape) {
   for (const Expr& extent : known)
     check(le(0, extent), "ValueError", "can only specify one unknown dimension");
   if (unknown == std::ssize(given)) {
-    if (!expect(eq(array.size(), product(given))))
-      check(eq(array.size(), product(given)), "ValueError", misfit);
+    insist(eq(array.size(), product(given)), "ValueError", misfit);
     return given;
   }
   check(ne(product(known), 0), "ValueError", misfit);

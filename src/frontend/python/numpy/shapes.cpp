@@ -199,6 +199,13 @@ Array broadcast_to(const Array& a, const Exprs& shape) {
   return fitted(a.stored(), shape).view(shape, map).read_only();
 }
 
+Exprs batch_shape(const Array& a) { return part(a.shape(), 0, a.rank() - 2); }
+
+Array in_batch(const Array& a, const Exprs& batch) {
+  return batch_shape(a) == batch ? a
+                                 : broadcast_to(a, joined(batch, part(a.shape(), a.rank() - 2)));
+}
+
 Array flip(const Array& a, int axis) {
   return a.view(a.shape(),
                 [&](const Index& i) { return with(i, axis, a.extent(axis) - 1 - i[axis]); });

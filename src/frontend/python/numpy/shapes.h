@@ -24,6 +24,10 @@ Array expand_dims(const Array& array, int axis);
 /// With leading axes of extent 1, up to that rank.
 Array at_least(const Array& array, int rank);
 Array broadcast_to(const Array& array, const Exprs& shape);
+/// The shape of a stack of matrices, without theirs.
+Exprs batch_shape(const Array& matrices);
+/// Such a stack, broadcast to that one.
+Array in_batch(const Array& matrices, const Exprs& batch);
 Array flip(const Array& array, int axis);
 Array diagonal(const Array& array, const Expr& offset, int first, int second);
 Array concatenate(const Arrays& arrays, int axis);

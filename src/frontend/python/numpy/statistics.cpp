@@ -127,6 +127,14 @@ Array observation_weights(const Call& c, const char* keyword, const Expr& count)
   return w;
 }
 
+/// The products of the rows of both, over the degrees of freedom.
+Value mean_products(const Array& centred, const Array& weighted, const Value& freedom) {
+  const Array other = transpose(weighted, {1, 0});
+  const Value products =
+      np("matmul", {centred, is_complex(other.type()) ? np("conjugate", {other}) : other});
+  return np("squeeze", {products * np("divide", {1, np("maximum", {freedom, 0})})});
+}
+
 /// Of the rows of `x`, with `lost` degrees of freedom.
 Value weighted_covariance(const Call& c, const Array& x, const Value& lost) {
   const auto weights = [&](const char* keyword) {
@@ -140,10 +148,7 @@ Value weighted_covariance(const Call& c, const Array& x, const Value& lost) {
   const Array centred = to_array(x - mean).stored("centred");
   const Value total = np("sum", {w});
   const Value freedom = total - lost * np("sum", {w * importance}) / total;
-  const Array other = transpose(to_array(centred * w), {1, 0});
-  const Value products =
-      np("matmul", {centred, is_complex(x.type()) ? np("conjugate", {other}) : other});
-  return np("squeeze", {products * np("divide", {1, np("maximum", {freedom, 0})})});
+  return mean_products(centred, to_array(centred * w), freedom);
 }
 
 Value covariance(const Call& c) {
@@ -158,10 +163,7 @@ Value covariance(const Call& c) {
   const Value lost = c.has("ddof") ? c["ddof"] : to_flag(c["bias"]) ? 0 : 1;
   if (c.has("fweights") || c.has("aweights")) return weighted_covariance(c, x, lost);
   const Array centred = to_array(x - np("mean", {x, 1}, {{"keepdims", true}})).stored("centred");
-  const Array other = transpose(centred, {1, 0});
-  const Value products =
-      np("matmul", {centred, is_complex(x.type()) ? np("conjugate", {other}) : other});
-  return np("squeeze", {products * np("divide", {1, np("maximum", {x.extent(1) - lost, 0})})});
+  return mean_products(centred, centred, x.extent(1) - lost);
 }
 
 Value correlation(const Call& c) {
