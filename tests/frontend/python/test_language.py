@@ -447,6 +447,24 @@ def padding_keeps_fortran_order(m):
     return np.pad(m.T, 1).ravel("K"), np.pad(m[::2].T, 1).ravel("K"), np.asarray(m.T, order="A")
 
 
+@case([(5,)], [(0,)])
+def zip_asks_a_generator_for_one_item_at_a_time(a):
+    def endless():
+        while True:
+            yield total
+            asked[0] += 1
+
+    total, asked = 1.0, [0]
+    for x, seen in zip(a, endless(), strict=False):
+        total += x * seen
+    for seen, x in zip(endless(), a, strict=False):
+        total -= x * seen
+    for product in map(lambda x, seen: x * seen, a, endless()):  # noqa: C417
+        total += product
+    named = dict(zip("xy", (q + total for q in (1, 2, 3)), strict=False))
+    return float(total), asked[0], float(named["y"])
+
+
 @pytest.mark.parametrize(("function", "given"), CASES)
 def test_agrees_with_python(function, given):
     check_function(function, lambda: made(given))

@@ -27,6 +27,11 @@ np.diag(v), np.diag(v, 2), np.diag(v, -1), np.diag(m), np.diag(m, 3), np.diag(m,
 m.reshape(3, -1), m.reshape((2, 2, 6)), np.reshape(t, (4, 6)), m.reshape(8, 3, order="F")
 gaps.reshape(-1), fortran.reshape(6, 4), empty.reshape(3, 0), point.reshape(1, 1), (m * m).reshape(-1)
 t.ravel(), fortran.ravel("K"), np.ravel(m, "F"), gaps.flatten(), m.flat[7]
+m.flat[::2] = v[:3]; m.flat[1:] = v[:0]; kept = m.flat[1:4]; m[...] = 0; kept, fortran.flat[picks]
+gaps.flat[3] = v[0]; gaps.flat[::5] += v[1]; fortran.flat = v; fortran.flat[picks] = w[:2]; None
+same = gaps[:, :4].reshape(gaps.shape[0], len(s)); same[1, 2] = 1; same
+np.concatenate([fortran, fortran]).ravel("K"), np.sort(t, 0).ravel("K"), t.T.cumsum(1).ravel("K")
+np.fft.fftshift(v, (0, -1)), np.pad(empty[:, :0], 0, "maximum"), np.argwhere(point)
 t.T, t.mT, t.transpose(1, 2, 0), np.transpose(m), np.matrix_transpose(t), t.swapaxes(0, -1)
 np.moveaxis(t, 0, -1), np.moveaxis(t, (0, 1), (2, 0)), np.expand_dims(m, (0, -1)), t[:1].squeeze()
 np.squeeze(m[None], 0), np.atleast_1d(point), np.atleast_2d(v), np.atleast_3d(v), np.atleast_3d(m)
@@ -92,6 +97,14 @@ m[mask] *= gaps[mask]; v[picks] += w[0]; s[1:] += s[:-1]; t[..., 0] = t[None, ..
 
 # These run for float64 alone.
 FLOATS = """
+np.copyto(picks, counts[:5].astype(np.uint64)); np.copyto(v, m[:1, :1]); None
+np.select([counts > 1], [counts], -1), np.average(t, (2, 0), t[:, 0].T ** 2)
+np.digitize(v, counts[[3, 0, 2]]), np.digitize(v, np.array([-100, 100], np.int8))
+picks[[0, 1]] = np.uint64(2**63 + 1); picks[picks == 0] = np.uint64(2**63); None
+big = counts.astype(np.uint64) + 2**60; np.add.at(big, picks, 1); big, np.add.outer(x, np.float32(v))
+np.float16([3.25, -822]) @ np.float16([253, 1])
+sorted([]), sorted(range(n - 3)), sorted(q * n for q in (3, 1, 2)), max(v[:0], default=None)
+functools.reduce(lambda p, q: (p, q), (1, 2), None)
 m[True], m[False], v[x > 0], v[v[0] > 1e9], point[point == point], (m * 2)[n > 0]
 m[True] = m[::-1]; v[False] = 1; w[x > 0] += 2; s[x < 0] = s[0]; point[point == point] = 5; a = t[True]; a[...] = 0; a
 np.pad(m, (2, 3), "linear_ramp", end_values=(1, -2.5)), np.pad(v.astype(np.float32), (0, 4), "linear_ramp"), np.pad(odd, 1, "maximum")
@@ -260,6 +273,11 @@ math.sqrt(k)
 math.log(k + 2)
 math.exp(x * 1000)
 max(v[:0])
+functools.reduce(operator.add, v[:0])
+math.gcd(x, 2)
+np.digitize(v, [1, 3, 2])
+np.take(v, v)
+np.take(v, picks, mode="nearest")
 n + None
 range(0, 1, k + 2)
 """

@@ -1,5 +1,7 @@
 """What cannot be compiled is a CompileError that shows the place and says what to do."""
 
+import functools
+
 import numpy as np
 import pytest
 
@@ -57,6 +59,12 @@ def test_error_points_into_the_helper():
         "               ^~~~~~~~~~~~~~~~",
         "Call it outside the function, and pass the result in. docs/numpy.md lists what compiles.",
     ]
+
+
+def test_wrapper_that_is_not_python_is_named():
+    cached = functools.cache(lambda x: x)
+    with pytest.raises(treadle.CompileError, match="Take the decorator off"):
+        treadle.jit(lambda x: cached(x), target="interpreter")(1)
 
 
 def test_callers_list_cannot_change_its_length():

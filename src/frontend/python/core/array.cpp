@@ -23,6 +23,7 @@ struct Array::Data {
   SourceLocation where;
   bool read = false;  ///< Lazy, and now a part of something else.
   bool unknown_aliases = false;
+  std::optional<Array> flat_of;
 };
 
 namespace {
@@ -226,6 +227,14 @@ Array Array::read_only() const {
   where.read_only = true;
   return placed(shape(), std::move(where));
 }
+
+Array Array::as_flat_of(const Array& whole) const {
+  Array flat = placed(shape(), place());
+  flat.data_->flat_of = whole;
+  return flat;
+}
+
+const Array* Array::flat_of() const { return data_->flat_of ? &*data_->flat_of : nullptr; }
 
 Expr Array::at(const Index& i) const {
   ensure(is_stored(), "a lazy array has no elements to load");

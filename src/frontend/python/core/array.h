@@ -97,6 +97,11 @@ class Array {
   /// Stands ahead of each write that the user's program could see.
   void prepare_write() const;
 
+  /// A view that stands for `whole.flat`, whose subscripts go by their own rules.
+  Array as_flat_of(const Array& whole) const;
+  /// Null unless it is such a view.
+  const Array* flat_of() const;
+
   /// Whether a value that has no identity of its own may be this very object.
   bool has_unknown_aliases() const;
   void add_unknown_alias() const;

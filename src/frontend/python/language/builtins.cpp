@@ -1,5 +1,7 @@
 // Python's own functions, but for those that make iterators.
 
+#include <algorithm>
+
 #include "frontend/python/core/constants.h"
 #include "frontend/python/core/program.h"
 #include "frontend/python/flow/loops.h"
@@ -101,16 +103,17 @@ Builtin extreme(const char* name, bool is_max) {
             return so_far.is_none() ? item : better(is_max, so_far, item, c["key"]);
           }));
     });
-    if (!c.has("default")) {
+    const bool needs_item = is_ellipsis(c["default"]);
+    if (needs_item) {
       check(negation(is_first()), "ValueError", {"{}() iterable argument is empty", {name}});
       assume(negation(is_first()));
     }
     return dispatch(Value(best->value()), [&](const Value& found) {
-      if (found.is_none() && !c.has("default")) throw PathEnds{};
+      if (found.is_none() && needs_item) throw PathEnds{};
       return found.is_none() ? c["default"] : found;
     });
   };
-  return {name, "*args, key=None, default=None", run};
+  return {name, "*args, key=None, default=...", run};
 }
 
 Value fold_items(const Value& iterable, const Value& start, std::string_view op) {
@@ -200,18 +203,26 @@ Value reduce_items(const Call& c) {
   const BoxPtr total = new_box("total", c["initial"]);
   for_each_item(c[1], [&](const Value& item) {
     set(total, dispatch(Value(total->value()), [&](const Value& so_far) {
-          return so_far.is_none() ? item : call(c[0], {{so_far, item}});
+          return is_ellipsis(so_far) ? item : call(c[0], {{so_far, item}});
         }));
   });
-  return total->value();
+  return dispatch(Value(total->value()), [](const Value& result) {
+    if (is_ellipsis(result)) fail("TypeError", "reduce() of empty iterable with no initial value");
+    return result;
+  });
 }
 
 Value sorted_items(const Call& c) {
-  const Value order = np("sort", {np("array", {list_of(c[0])})});
+  const Value list = list_of(c[0]);
+  const Value order = np("sort", {np("array", {list})});
   if (to_array(order).rank() != 1) unsupported("sorted() of anything but numbers");
   const Array sorted = to_array(to_flag(c["reverse"]) ? np("flip", {order}) : order).stored();
-  const Value first = c[0].is<Iterator>() || c[0].is<Array>() ? Value() : get_item(c[0], 0);
-  const bool python = first.is<Number>() && first.as<Number>()->python;
+  const auto is_python = [](const Value& item) {
+    return as_number(item) && as_number(item)->python;
+  };
+  const bool python = growing_items(list)
+                          ? growing_items(list)->python
+                          : fixed_items(list) && std::ranges::all_of(*fixed_items(list), is_python);
   return Container{Container::List, new_box("sorted", Growing{sorted, sorted.extent(0), python})};
 }
 
@@ -259,7 +270,7 @@ Builtins python_builtins() {
        }},
       {"getattr", "object, name", [](C c) { return get_attribute(c[0], to_text(c[1])); }},
       {"hasattr", "object, name", has_attribute},
-      {"functools.reduce", "function, iterable, initial=None", reduce_items},
+      {"functools.reduce", "function, iterable, initial=...", reduce_items},
       {"functools.partial", "func, *args, **keywords", make_partial},
       folded("str", "object"),
   };

@@ -104,6 +104,7 @@ bool is_foreign(nb::handle object) {
     const nb::handle function = PyMethod_GET_FUNCTION(object.ptr());
     return is_foreign(function) || is_library_object(PyMethod_GET_SELF(object.ptr()));
   }
+  if (module_of(object).starts_with("numba.")) return true;
   if (!PyFunction_Check(object.ptr())) return is_library_object(object);
   const std::string module = module_of(object);
   const std::string package = module.substr(0, module.find('.'));
@@ -131,9 +132,14 @@ bool is_pure_method(nb::handle object) {
     refuse("cannot compile random numbers",
            "Draw them outside the function, and pass them in as an array.");
   }
+  if (name == "prange") refuse("cannot compile prange", "Use `range`: parallel loops are found.");
   if (name == "print") refuse("cannot compile print", "Return the value, and print it outside.");
   if (module.starts_with("numpy")) module.replace(0, 5, "np");
-  if (!module.empty() && module != "builtins" && module != "None") name = module + "." + name;
+  if (!module.empty() && module != "builtins" && module != "None") {
+    name = module + "." + name;
+  } else if (is_instance(object, "numpy.ufunc")) {
+    name = "the ufunc `" + name + "`, which is not NumPy's own";
+  }
   refuse(
       "cannot compile " + name,
       "Call it outside the function, and pass the result in. docs/numpy.md lists what compiles.");
@@ -154,8 +160,14 @@ Value call_object(const Object& callee, const Arguments& arguments) {
     const Arguments given{items_of(part("args")), keywords_of(part("keywords"))};
     return call(partial(part("func"), given), arguments);
   }
-  const bool is_compiled = module_of(object.type()).starts_with("treadle.");
-  return call(part(is_compiled ? "__wrapped__" : "__call__"), arguments);
+  if (module_of(object.type()).starts_with("treadle.")) return call(part("__wrapped__"), arguments);
+  if (PyCallable_Check(object.ptr()) == 0)
+    fail("TypeError", {"'{}' object is not callable", {type_name(callee)}});
+  if (!special_method(callee, "__call__") && nb::hasattr(object, "__wrapped__")) {
+    refuse("cannot compile a call of a " + type_name(callee) + ", which is not written in Python",
+           "Take the decorator off the function, or call its `__wrapped__`.");
+  }
+  return call(part("__call__"), arguments);
 }
 
 }  // namespace

@@ -11,7 +11,6 @@
 #include "frontend/python/language/attributes.h"
 #include "frontend/python/language/calls.h"
 #include "frontend/python/language/containers.h"
-#include "frontend/python/language/operators.h"
 #include "frontend/python/language/table.h"
 #include "frontend/python/numpy/convert.h"
 #include "frontend/python/numpy/indexing.h"
@@ -63,126 +62,6 @@ Sequence list_sequence(const Value& list) {
   const bool is_long =
       items && items->size() > few_items && std::ranges::all_of(*items, &Value::is<Number>);
   return {0, length, at, items != nullptr && !is_long};
-}
-
-Value sequence_iterator(Sequence sequence) {
-  return Iterator{std::move(sequence), {}, new_box("iterator", {})};
-}
-
-Value make_range(const Call& c) {
-  if (!c.has("stop")) return Range{0, to_index(c[0]), 1};
-  const Expr step = settled(to_index(c["step"]));
-  check(ne(step, 0), "ValueError", "range() arg 3 must not be zero");
-  return Range{to_index(c[0]), to_index(c["stop"]), step};
-}
-
-Value enumerate(const Call& c) {
-  const Expr start = to_index(c["start"]);
-  const auto* iterator = c[0].as<Iterator>();
-  if (iterator != nullptr && !iterator->sequence) {
-    return new_iterator([source = c[0], start](Consumer consumer) {
-      const BoxPtr count = new_box("count", start);
-      for_each_item(source, [&](const Value& item) {
-        const Value position = count->value();
-        set(count, to_index(position) + 1);
-        consumer(Tuple{{position, item}});
-      });
-    });
-  }
-  Sequence result = to_sequence(c[0]);
-  result.at = [inner = result, start](const Expr& k) {
-    return Tuple{{k - inner.begin + start, inner.at(k)}};
-  };
-  return sequence_iterator(result);
-}
-
-Sequence zipped(const Values& iterables, bool strict) {
-  std::vector<Sequence> parts;
-  Sequence result{0, 0};
-  for (const Value& iterable : iterables) {
-    const Sequence& part = parts.emplace_back(to_sequence(iterable));
-    const Expr length = part.length();
-    if (parts.size() == 1) result.end = length;
-    if (strict) check(eq(length, result.end), "ValueError", "zip() arguments differ in length");
-    if (!expect(le(result.end, length))) result.end = simplified(min(result.end, length));
-    result.constant_positions |= part.constant_positions;
-  }
-  result.at = [parts](const Expr& k) {
-    Tuple tuple;
-    for (const Sequence& part : parts) tuple.items.push_back(part.at(part.begin + k));
-    return tuple;
-  };
-  return result;
-}
-
-Value reversed(const Call& c) {
-  Sequence result = to_sequence(c[0]);
-  result.at = [inner = result](const Expr& k) { return inner.at(inner.end - 1 - k); };
-  result.end = result.end - std::exchange(result.begin, 0);
-  return sequence_iterator(result);
-}
-
-Value mapped(const Call& c) {
-  Sequence result = zipped(items_of(c[1]), false);
-  result.at = [inner = result.at, function = c[0]](const Expr& k) {
-    return call(function, {items_of(inner(k))});
-  };
-  return sequence_iterator(result);
-}
-
-Value filtered_items(const Call& c) {
-  return new_iterator([test = c[0], iterable = c[1]](Consumer consumer) {
-    for_each_item(iterable, [&](const Value& item) {
-      const auto keep = [&] {
-        consumer(item);
-        return Value();
-      };
-      branch(truth(test.is_none() ? item : call(test, {{item}})), keep, [] { return Value(); });
-    });
-  });
-}
-
-/// The tuples of one item from each, as nested loops.
-Value cartesian(const Values& iterables) {
-  std::vector<Sequence> sequences;
-  for (const Value& iterable : iterables) sequences.push_back(to_sequence(iterable));
-  return new_iterator([sequences](Consumer consumer) {
-    const std::function<void(const Values&)> extend = [&](const Values& chosen) {
-      if (chosen.size() == sequences.size()) return consumer(Tuple{chosen});
-      for_each(sequence_iterator(sequences[chosen.size()]), [&](const Value& item, Exits) {
-        Values longer = chosen;
-        longer.push_back(item);
-        extend(longer);
-      });
-    };
-    extend({});
-  });
-}
-
-Value itertools_product(const Call& c) {
-  Values all;
-  for (int64_t k = constant_of(to_index(c["repeat"]), "a count"); k > 0; --k) {
-    for (const Value& iterable : items_of(c[0])) all.push_back(iterable);
-  }
-  return cartesian(all);
-}
-
-Value all_indices(const Exprs& shape) {
-  Values ranges;
-  for (const Expr& extent : shape) ranges.emplace_back(Range{0, extent, 1});
-  return cartesian(ranges);
-}
-
-Value ndindex(const Call& c) {
-  const Values extents = items_of(c[0]);
-  return all_indices(to_shape(extents.size() == 1 ? extents[0] : c[0]));
-}
-
-Value ndenumerate(const Call& c) {
-  return new_iterator([array = to_array(c[0]).stored()](Consumer consumer) {
-    for_each(all_indices(array.shape()),
-             [&](const Value& i, Exits) { consumer(Tuple{{i, read_index(array, i)}}); });
-  });
 }
 
 }  // namespace
@@ -296,22 +175,6 @@ Value dispatch_contents(const Values& values, FunctionRef<Value(const Values&)> 
 
 Value dispatch_contents(const Value& value, FunctionRef<Value(const Value&)> body) {
   return dispatch_contents(Values{value}, [&](const Values& chosen) { return body(chosen[0]); });
-}
-
-Builtins iteration_builtins() {
-  using C = const Call&;
-  return {
-      {"range", "start, stop=None, step=1", make_range, Builtin::TakesChoices},
-      {"enumerate", "iterable, start=0", enumerate},
-      {"zip", "*iterables, strict=False",
-       [](C c) { return sequence_iterator(zipped(items_of(c[0]), to_flag(c["strict"]))); }},
-      {"reversed", "sequence", reversed},
-      {"map", "function, *iterables", mapped},
-      {"filter", "function, iterable", filtered_items},
-      {"itertools.product", "*iterables, repeat=1", itertools_product},
-      {"numpy.ndindex", "*shape", ndindex},
-      {"numpy.ndenumerate", "arr", ndenumerate},
-  };
 }
 
 }  // namespace treadle::python

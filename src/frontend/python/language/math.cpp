@@ -96,7 +96,8 @@ Value is_close(const Call& c) {
 Builtin through_numpy(const std::string& name, const std::string& ufunc, Type type, int arity) {
   const auto run = [=](const Call& c) -> Value {
     Values x;
-    for (int k = 0; k < arity; ++k) x.emplace_back(Number{to_number(c[k]).cast(type)});
+    for (int k = 0; k < arity; ++k)
+      x.emplace_back(Number{type == Type::Int64 ? to_index(c[k]) : to_number(c[k]).cast(type)});
     return to_number(np(ufunc, x)).expr;
   };
   return {name, arity == 1 ? "x" : "x, y", run};

@@ -12,6 +12,7 @@
 #include "frontend/python/language/iteration.h"
 #include "frontend/python/language/table.h"
 #include "frontend/python/numpy/convert.h"
+#include "frontend/python/numpy/flat.h"
 #include "frontend/python/numpy/indexing.h"
 
 namespace treadle::python {
@@ -90,7 +91,9 @@ Value object_item(const Object& owner, const Value& index) {
 }
 
 Value item_at(const Value& owner, const Value& index) {
-  if (const auto* array = owner.as<Array>()) return read_index(*array, index);
+  if (const auto* array = owner.as<Array>()) {
+    return array->flat_of() ? read_flat(*array->flat_of(), index) : read_index(*array, index);
+  }
   if (const auto method = special_method(owner, "__getitem__")) return call(*method, {{index}});
   if (fixed_items(owner) != nullptr) return fixed_item(owner, index);
   if (const Growing* list = growing_items(owner)) return growing_item(owner, *list, index);
@@ -133,7 +136,8 @@ void set_fixed_item(const Value& owner, const Value& index, const Value& value) 
 void set_item_at(const Value& owner, const Value& index, const Value& value) {
   const auto* container = owner.as<Container>();
   if (const auto* array = owner.as<Array>()) {
-    write_index(*array, index, value);
+    array->flat_of() ? write_flat(*array->flat_of(), index, value)
+                     : write_index(*array, index, value);
   } else if (const auto method = special_method(owner, "__setitem__")) {
     call(*method, {{index, value}});
   } else if (container != nullptr && container->sort == Container::Dict) {

@@ -44,6 +44,7 @@ std::vector<Parameter> parameters_in(std::string_view signature) {
 
 Value literal_value(std::string_view text) {
   if (text == "None") return {};
+  if (text == "...") return Object{nb::ellipsis()};
   if (text == "True" || text == "False") return text == "True";
   if (text.starts_with('\'')) return text_value(text.substr(1, text.size() - 2));
   const auto type = text.find_first_of(".e") == std::string_view::npos ? "int" : "float";

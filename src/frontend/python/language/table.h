@@ -36,7 +36,8 @@ struct Builtin {
 
   /// Where Python has it: "numpy.sum", "len". A member is named after its type: "list.append".
   std::string name;
-  /// As Python writes it, with defaults that are literals. Other keywords are refused.
+  /// As Python writes it, with defaults that are literals: `...` where None is a value like any
+  /// other. Other keywords are refused.
   std::string signature;
   std::function<Value(const Call&)> run;
   int flags = 0;

@@ -74,8 +74,10 @@ Value fill(const Call& c) {
 }
 
 Value copy_to(const Call& c) {
-  const Type type = to_array(c[0]).type();
-  deliver(to_array(c[1], promote({dtype_value(type), c[1]})), c[0], "copyto", c["where"]);
+  const Array target = to_array(c[0]);
+  const bool is_weak = as_number(c[1]) ? as_number(c[1])->python : c[1].is<Object>();
+  const Array source = is_weak ? to_array(c[1], promote({target, c[1]})) : to_array(c[1]);
+  deliver(fitted(source, target.shape()), c[0], "copyto", c["where"]);
   return {};
 }
 

@@ -22,18 +22,6 @@ std::pair<Expr, Expr> broadcast_extent(const Expr& a, const Expr& b) {
           either(eq(a, b), either(eq(a, 1), eq(b, 1)))};
 }
 
-/// The order that all operands with a say agree on; otherwise C's.
-Axes common_order(const Arrays& operands, int rank) {
-  const auto is_long = [](const Expr& extent) { return extent.integer() != 1; };
-  Axes order;
-  for (const Array& operand : operands) {
-    if (rank < 2 || std::ranges::count_if(operand.shape(), is_long) < 2) continue;
-    if (operand.rank() != rank || (!order.empty() && operand.order() != order)) return {};
-    order = operand.order();
-  }
-  return order;
-}
-
 /// The operand whose mask all those of full rank share, if there is one.
 const Array* shared_selection(const Arrays& operands, int rank) {
   const Array* first = nullptr;
@@ -54,6 +42,17 @@ Element combined(std::vector<Element> readers, std::function<Expr(const Exprs&)>
 }
 
 }  // namespace
+
+Axes common_order(const Arrays& operands, int rank) {
+  const auto is_long = [](const Expr& extent) { return extent.integer() != 1; };
+  Axes order;
+  for (const Array& operand : operands) {
+    if (rank < 2 || std::ranges::count_if(operand.shape(), is_long) < 2) continue;
+    if (operand.rank() != rank || (!order.empty() && operand.order() != order)) return {};
+    order = operand.order();
+  }
+  return order;
+}
 
 Exprs broadcast_shape(const std::vector<Exprs>& shapes, const char* exception) {
   Exprs result;

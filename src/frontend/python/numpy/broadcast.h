@@ -10,6 +10,8 @@ namespace treadle::python {
 
 using Arrays = std::vector<Array>;
 
+/// The order of axes that all operands with a say agree on; otherwise empty, for C's.
+Axes common_order(const Arrays& operands, int rank);
 /// The shape that these broadcast to. Raises `exception` if there is none.
 Exprs broadcast_shape(const std::vector<Exprs>& shapes, const char* exception = "ValueError");
 /// Reads `array` at indices of a shape that it is known to broadcast to.

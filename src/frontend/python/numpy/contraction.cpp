@@ -126,7 +126,9 @@ Array contract(const std::vector<Labelled>& operands, const std::string& out, Ty
   for (const Labelled& x : operands) {
     const std::string lacked = labels_where(known, [&](char c) { return !has_label(x.labels, c); });
     if (product(shape_of(lacked)).integer() != 1 && x.array.rank() > 0) x.array.stored("tmp");
-    readers.emplace_back(x.array.cast(type).reader(), x.labels);
+    // As in NumPy, a sum's products are not rounded to float16.
+    const bool widens = type == Type::Float16 && !summed.empty();
+    readers.emplace_back(x.array.cast(type).cast(widens ? Type::Float32 : type).reader(), x.labels);
   }
   const auto term = [readers, known](const Index& i) {
     Expr result;

@@ -65,7 +65,7 @@ Value select_first(const Call& c) {
     fail("ValueError", "list of cases must be same length as list of conditions");
   }
   choices.push_back(c["default"]);
-  Value result = to_array(c["default"], promote(choices));
+  Value result = to_array(c["default"]).cast(promote(choices));
   for (size_t k = conditions.size(); k-- > 0;)
     result = np("where", {conditions[k], choices[k], result});
   return result;

@@ -229,7 +229,10 @@ bool write_where(const Subscript& subscript, const Array& view, const Array& val
   return true;
 }
 
-Array values_for(const Array& target, const Value& value) {
+Array values_for(const Array& target, const Value& value, bool has_picks) {
+  // Beside index arrays, one of NumPy's scalars is cast as an array is.
+  const auto* number = value.as<Number>();
+  if (has_picks && number && !number->python) return to_array(value, target.type());
   if (as_number(value) || value.is<Object>() || value.is_none()) {
     return filled({}, to_element(value, target.type()));
   }
@@ -266,7 +269,7 @@ void write_index(const Array& array, const Value& index, const Value& value) {
   }
   const Subscript subscript(array.stored(), index);
   const Array view = subscript.view.value_or(array);
-  const Array values = values_for(array, value);
+  const Array values = values_for(array, value, !subscript.picks.empty());
   if (subscript.picks.empty()) {
     if (view.rank() == 0 && values.rank() > 0 && !subscript.has_ellipsis) {
       fail("ValueError", "setting an array element with a sequence.");

@@ -153,7 +153,8 @@ Array concatenate(const Arrays& arrays, int axis) {
     type = promote(type, a.type());
     length = length + a.extent(axis);
   }
-  const Array result = Array::allocate(type, with(first.shape(), axis, length));
+  const Array result =
+      Array::allocate(type, with(first.shape(), axis, length), common_order(arrays, first.rank()));
   Expr start = 0;
   for (const Array& a : arrays) {
     const Element read = a.cast(type).reader();

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "frontend/python/core/program.h"
+#include "frontend/python/flow/join.h"
 #include "frontend/python/language/containers.h"
 #include "frontend/python/language/iteration.h"
 #include "frontend/python/numpy/convert.h"
@@ -61,13 +62,19 @@ struct AxisPadder {
     }
     const bool is_odd = to_text(call["reflect_type"]) == "odd";
     if (is_odd && !expect(lt(max(width(0), width(1)), known))) return reflect_repeatedly();
-    for (const int side : {0, 1}) {
-      fill(start(side), width(side),
-           mode == "constant"              ? given(side)
-           : mode == "linear_ramp"         ? ramp(side)
-           : statistic_of(mode) != nullptr ? statistic(side)
-                                           : copy(side, is_odd));
-    }
+    const auto fill_both = [&] {
+      for (const int side : {0, 1}) fill(start(side), width(side), border(side, is_odd));
+      return Value();
+    };
+    // An empty axis has no statistic, and needs none.
+    branch(statistic_of(mode) != nullptr ? lt(0, known) : ir::boolean(true), fill_both,
+           [] { return Value(); });
+  }
+
+  Element border(int side, bool is_odd) const {
+    if (mode == "constant") return given(side);
+    if (mode == "linear_ramp") return ramp(side);
+    return statistic_of(mode) != nullptr ? statistic(side) : copy(side, is_odd);
   }
 
   Expr start(int side) const { return side == 0 ? 0 : before + known; }

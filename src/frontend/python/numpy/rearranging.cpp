@@ -88,6 +88,10 @@ Value at_axis(int axis, const Value& index) {
 Value taken(const Call& c) {
   const auto [a, axis] = along(c[0], c["axis"]);
   const std::string mode = to_text(c["mode"]);
+  if (mode != "raise" && mode != "wrap" && mode != "clip")
+    fail("ValueError", {"clipmode must be one of 'clip', 'raise', or 'wrap' (got '{}')", {mode}});
+  if (c[1].is<Array>() && is_inexact(c[1].as<Array>()->type()))
+    fail("TypeError", "Cannot cast array data to dtype('int64') according to the rule 'same_kind'");
   Value indices = to_array(c[1], Type::Int64);
   if (mode == "wrap") indices = np("remainder", {indices, a.extent(axis)});
   if (mode == "clip") indices = np("clip", {indices, 0, a.extent(axis) - 1});
@@ -146,8 +150,10 @@ Value resized(const Call& c) {
 
 Value shifted_spectrum(const Call& c, int direction) {
   Array a = to_array(c[0]);
-  for (const int axis : to_axes(c["axes"], a.rank()))
+  for (const Expr& given : to_integers(c.has("axes") ? c["axes"] : Range{0, a.rank(), 1})) {
+    const int axis = to_axis(given, a.rank());
     a = roll(a, direction * floor_div(a.extent(axis), 2), axis);
+  }
   return a;
 }
 

@@ -127,7 +127,7 @@ Array reduce(Op op, const Array& array, const Axes& given) {
 
 Array accumulate(Op op, const Array& array, int axis) {
   const Element read = array.reader();
-  const Array result = Array::allocate(array.type(), array.shape());
+  const Array result = Array::allocate(array.type(), array.shape(), array.order());
   code().map(without(array.shape(), axis), [&](const Index& outer) {
     const ir::Axis along{ir::Var("k"), 0, array.extent(axis)};
     const Index i = inserted(outer, axis, along.var);

@@ -26,16 +26,17 @@ Axes long_axes(const Exprs& shape) {
   return axes;
 }
 
-/// Takes from the front of both lists the smallest group that can be proved, or else all.
-Group take_group(Axes& from, Axes& to, const Exprs& old_shape, const Exprs& new_shape) {
+/// Takes from the front of both lists the smallest group that can be found, or else all. Where
+/// there are gaps, the groups decide between a view and a copy, and so are worth guards.
+Group take_group(Axes& from, Axes& to, const Exprs& old_shape, const Exprs& new_shape,
+                 bool has_gaps) {
   for (auto a = from.begin(); a != from.end(); ++a) {
     for (auto b = to.begin(); b != to.end(); ++b) {
       Group group{{from.begin(), a + 1}, {to.begin(), b + 1}};
-      if ((a + 1 == from.end()) != (b + 1 == to.end()) ||
-          !proves(
-              eq(product(picked(old_shape, group.from)), product(picked(new_shape, group.to))))) {
-        continue;
-      }
+      if (a + 1 == from.end() || b + 1 == to.end()) continue;
+      const Expr match =
+          eq(product(picked(old_shape, group.from)), product(picked(new_shape, group.to)));
+      if (has_gaps ? decide(match) != true : !proves(match)) continue;
       from.erase(from.begin(), a + 1);
       to.erase(to.begin(), b + 1);
       return group;
@@ -44,11 +45,14 @@ Group take_group(Axes& from, Axes& to, const Exprs& old_shape, const Exprs& new_
   return {std::exchange(from, {}), std::exchange(to, {})};
 }
 
-std::vector<Group> groups_of(const Exprs& old_shape, const Exprs& new_shape) {
+std::vector<Group> groups_of(const Array& array, const Exprs& new_shape) {
+  const Exprs& old_shape = array.shape();
+  const bool has_gaps = array.is_stored() && array.strided().layout != ir::Layout::dense(old_shape);
   Axes from = long_axes(old_shape);
   Axes to = long_axes(new_shape);
   std::vector<Group> groups;
-  while (!from.empty() || !to.empty()) groups.push_back(take_group(from, to, old_shape, new_shape));
+  while (!from.empty() || !to.empty())
+    groups.push_back(take_group(from, to, old_shape, new_shape, has_gaps));
   return groups;
 }
 
@@ -127,7 +131,7 @@ Exprs resolved_shape(const Array& array, const Value& shape) {
 
 Array reshape(const Array& array, const Exprs& shape, Copying copying) {
   if (array.size().integer() == 0) return Array::allocate(array.type(), shape);
-  const std::vector<Group> groups = groups_of(array.shape(), shape);
+  const std::vector<Group> groups = groups_of(array, shape);
   const auto only_splits = [&](const Group& group) {
     return group.from.size() <= 1 &&
            (group.to.size() <= 1 ||

@@ -32,7 +32,9 @@ Array sorted(const Call& c, bool gives_places) {
   const bool in_line =
       (is_stable && is_inexact(a.type())) || le(flat[1], longest_inline_sort).is_true();
   code().add(in_line ? library::expansion(call) : call);
-  return move_axis(reshape(result, lines.shape()), a.rank() - 1, axis);
+  const Array moved = move_axis(reshape(result, lines.shape()), a.rank() - 1, axis);
+  const Axes order = gives_places ? first_axes(a.rank()) : a.order();
+  return moved.order() == order ? moved : moved.copy(order);
 }
 
 Value search_sorted(const Call& c) {
@@ -64,7 +66,15 @@ Value digitize(const Call& c) {
   const Array bins = to_array(c["bins"]).stored("bins");
   const Array x = to_array(c[0]).stored("tmp");
   const Value side = text_value(to_flag(c["right"]) ? "left" : "right");
-  const Value rises = np("all", {np("greater_equal", {np("diff", {bins}), 0})});
+  if (bins.rank() != 1) fail("ValueError", "object of the wrong depth for desired array");
+  const Expr steps = at_least_zero(bins.extent(0) - 1);
+  const auto some_step = [&](const char* how) {
+    return truth(
+        np("any", {np(how, {slice_along(bins, 0, 0, steps), slice_along(bins, 0, 1, steps)})}));
+  };
+  const Expr rises = negation(some_step("greater"));
+  check(either(rises, negation(some_step("less"))), "ValueError",
+        "bins must be monotonically increasing or decreasing");
   const Value places = np("searchsorted", {np("where", {rises, bins, flip(bins, 0)}), x, side});
   return np("where", {rises, places, bins.extent(0) - places});
 }
@@ -83,6 +93,12 @@ Value nonzero_indices(const Value& array) {
   if (mask.rank() == 0) fail("ValueError", "Calling nonzero on 0d arrays is not allowed.");
   const Arrays indices = true_indices(mask);
   return Tuple{{indices.begin(), indices.end()}};
+}
+
+Value nonzero_places(const Call& c) {
+  const Array a = to_array(c[0]);
+  const Array places = to_array(np("stack", {nonzero_indices(at_least(a, 1)), 1}));
+  return a.rank() == 0 ? slice_along(places, 1, 0, 0) : places;
 }
 
 Value unique(const Call& c) {
@@ -145,7 +161,7 @@ Builtins searching_builtins() {
       {"numpy.nonzero", "a", [](C c) { return nonzero_indices(c[0]); }, method},
       {"numpy.flatnonzero", "a",
        [](C c) { return true_indices(flatten(to_array(c[0], Type::Bool)))[0]; }},
-      {"numpy.argwhere", "a", [](C c) { return np("stack", {nonzero_indices(c[0]), 1}); }},
+      {"numpy.argwhere", "a", nonzero_places},
       {"numpy.unique",
        "ar, return_index=False, return_inverse=False, return_counts=False, axis=None, *, "
        "equal_nan=True",

@@ -7,6 +7,7 @@
 #include "frontend/python/language/iteration.h"
 #include "frontend/python/language/table.h"
 #include "frontend/python/numpy/convert.h"
+#include "frontend/python/numpy/flat.h"
 
 namespace treadle::python {
 namespace {
@@ -246,13 +247,7 @@ Builtins shape_builtins() {
        [](C c) { return reshaped(c[0], one_or_all(c[1]), c[2]); }},
       {"numpy.ravel", "a, order='C'", raveled, method},
       {"ndarray.flatten", "self, order='C'", [](C c) { return flatten(in_asked_order(c).copy()); }},
-      {"ndarray.flat", "self",
-       [](C c) {
-         // A write to a copy would be lost.
-         const Array a = to_array(c[0]).stored();
-         return a.rank() == 1 || expect(is_contiguous(a)) ? flatten(a) : flatten(a).read_only();
-       },
-       attribute},
+      {"ndarray.flat", "self", [](C c) { return flat(to_array(c[0])); }, attribute},
       {"numpy.transpose", "a, axes=None", [](C c) { return transposed(c[0], c[1]); }},
       {"ndarray.transpose", "self, *axes",
        [](C c) { return transposed(c[0], items_of(c[1]).empty() ? Value() : one_or_all(c[1])); }},

@@ -102,10 +102,15 @@ Value weighted_mean(const Call& c) {
   Array weights = to_array(c["weights"]);
   weights = weights.cast(inexact(promote(a.type(), weights.type()))).stored("weights");
   if (weights.rank() != a.rank()) {
-    if (!c.has("axis") || weights.rank() != 1) {
+    if (!c.has("axis"))
       fail("TypeError", "Axis must be specified when shapes of a and weights differ.");
-    }
-    weights = move_axis(at_least(weights, a.rank()), a.rank() - 1, to_axis(c["axis"], a.rank()));
+    const Axes axes = to_axes(c["axis"], a.rank());
+    if (std::ssize(axes) != weights.rank())
+      fail("ValueError",
+           "Shape of weights must be consistent with shape of a along specified axis.");
+    Axes order = other_axes(axes, a.rank());
+    order.insert(order.end(), axes.begin(), axes.end());
+    weights = transpose(at_least(weights, a.rank()), inverse(order));
   }
   const Array total = to_array(np("sum", {weights}, how)).stored("total");
   check_all(total.cast(Type::Bool), "ZeroDivisionError",

@@ -1,5 +1,6 @@
 // reduce, accumulate, outer and at.
 
+#include "frontend/python/core/constants.h"
 #include "frontend/python/core/program.h"
 #include "frontend/python/language/table.h"
 #include "frontend/python/numpy/convert.h"
@@ -13,6 +14,13 @@ namespace {
 
 std::string ufunc_name_in(const Call& c) {
   return nb::str(c[0].as<Object>()->object.attr("__name__")).c_str();
+}
+
+/// An operand of `outer` or `at`. Before NumPy 2.6 they made an array of a Python number.
+Value method_operand(const Value& value) {
+  const nb::object version = object_at("numpy.lib.NumpyVersion");
+  const bool stays = version(object_at("numpy.__version__")) >= version("2.6.0.dev0");
+  return stays && value.is<Number>() ? value : to_array(value);
 }
 
 /// gcd and lcm loop for each element, so they are not among the Ufuncs.
@@ -102,9 +110,10 @@ Value ufunc_reduce(const Call& c) {
 }
 
 Value ufunc_outer(const Call& c) {
-  Array a = to_array(c[1]);
-  const Array b = to_array(c[2]);
-  for (int d = 0; d < b.rank(); ++d) a = expand_dims(a, a.rank());
+  Value a = method_operand(c[1]);
+  const Value b = method_operand(c[2]);
+  for (int d = to_array(b).rank(); d > 0 && a.is<Array>(); --d)
+    a = expand_dims(to_array(a), to_array(a).rank());
   if (is_euclidean(c)) {
     if (c.has("dtype")) unsupported("`dtype` with this ufunc");
     return np(ufunc_name_in(c), {a, b}, {{"out", c["out"]}, {"where", c["where"]}});
@@ -116,7 +125,7 @@ Value ufunc_outer(const Call& c) {
 Value euclidean_at(const Call& c, const Array& target) {
   if (!c.has("b")) fail("ValueError", "second operand needed for ufunc");
   const std::string name = ufunc_name_in(c);
-  const Type type = loop_types(name, {target, to_array(c["b"])}).back();
+  const Type type = loop_types(name, {target, method_operand(c["b"])}).back();
   const auto combine = [&](const Expr& old, const Expr& value) {
     return cast(target.type(), by_euclid(name, cast(type, old), value));
   };
@@ -130,7 +139,7 @@ Value ufunc_at(const Call& c) {
   if (is_euclidean(c)) return euclidean_at(c, *target);
   const Ufunc& ufunc = ufunc_in(c, c.has("b") ? 2 : 1);
   Values operands{*target};
-  if (c.has("b")) operands.emplace_back(to_array(c["b"]));
+  if (c.has("b")) operands.push_back(method_operand(c["b"]));
   const std::vector<Type> types = loop_types(ufunc.name, operands);
   const Type type = target->type();
   Array values = c.has("b") ? to_array(operands[1], types[1]) : filled({}, constant(type, 0));
