@@ -124,16 +124,22 @@ Memory::Memory(const ir::Function& function) {
       entries_[*buffer].position = entries_.size();
     }
   });
-  const Sources sources = sources_in(function.body);
+  // The search stops at a buffer whose origins are known, so a long chain is not walked again.
+  Sources unknown = sources_in(function.body);
   for (const Buffer& buffer : derived) {
-    Entry& entry = entries_[buffer];
-    for (const Buffer& source : with_sources({buffer}, sources)) {
-      const auto origin = entries_.find(source);
-      if (origin == entries_.end() || !origin->second.origins.contains(source)) continue;
-      origin->second.alone = false;
-      entry.origins.insert(source);
-      entry.storage = origin->second.storage;
+    Buffers origins;
+    for (const Buffer& source : with_sources({buffer}, unknown)) {
+      const auto known = entries_.find(source);
+      if (known == entries_.end()) continue;
+      known->second.alone = false;
+      Buffers more = known->second.origins;
+      if (more.size() > origins.size()) more.swap(origins);
+      origins.merge(more);
     }
+    unknown.erase(buffer);
+    Entry& entry = entries_[buffer];
+    if (!origins.empty()) entry.storage = entries_[*origins.rbegin()].storage;
+    entry.origins = std::move(origins);
   }
 }
 

@@ -16,6 +16,8 @@ using namespace ir;
 
 /// Each level of the nest doubles the formula.
 constexpr size_t deepest_nest = 2;
+/// Each Let that is put back rewrites the formula.
+constexpr size_t longest_body = 64;
 
 /// A store for each point of `axes`, all of whose loads see the array as it was before any.
 struct PivotUpdate {
@@ -66,7 +68,8 @@ class PivotResolver {
   }
 
   std::optional<PivotUpdate> after_lets(const Stmts& stmts) const {
-    if (stmts.empty() || !std::all_of(stmts.begin(), stmts.end() - 1, std::mem_fn(&Stmt::is<Let>)))
+    if (stmts.empty() || stmts.size() > longest_body ||
+        !std::all_of(stmts.begin(), stmts.end() - 1, std::mem_fn(&Stmt::is<Let>)))
       return std::nullopt;
     // What a Let holds is old to all that follows, but may have come from within the inner loops'
     // reach: so it takes its variable's place only once their order is resolved.
