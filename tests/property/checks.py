@@ -3,15 +3,19 @@
 import contextlib
 import functools
 import itertools
+import random
 
 import numpy as np
 
 import treadle
 from agreement import assert_agrees, assert_same, outcome
 from property.contractions import contraction_program
+from property.functions import function_program
 from property.general import general_program
 from property.grids import grid_program
+from property.language import language_program
 from property.lines import lines_program
+from property.masks import mask_program
 from property.nests import nest_program
 from property.program import arguments, enlarged_arguments
 from property.stencils import stencil_program
@@ -26,6 +30,9 @@ FAMILIES = {
     "lines": lines_program,
     "nests": nest_program,
     "grid": grid_program,
+    "masks": mask_program,
+    "functions": function_program,
+    "language": language_program,
 }
 ENLARGED = "call 1, planned as if large"
 
@@ -66,16 +73,11 @@ class Expectation:
 
 
 def _plans(program):
-    """What to compile for: a description, the arguments, whether sizes are symbols, the call."""
+    """What to compile for: a name, a maker of arguments, whether sizes are symbols, the call."""
     for number, call in enumerate(program.calls):
-        yield f"call {number}", arguments(call), number == 1, call
+        yield f"call {number}", functools.partial(arguments, call), number == 1, call
     # Sizes only guide choices, so what is chosen for large arrays must be right for small ones.
-    yield (
-        ENLARGED,
-        enlarged_arguments(program.calls[1]),
-        True,
-        program.calls[1],
-    )
+    yield ENLARGED, functools.partial(enlarged_arguments, program.calls[1]), True, program.calls[1]
 
 
 def check_passes(program):
@@ -86,7 +88,7 @@ def check_passes(program):
         seen = set()
         for target in ("cpu", "cuda"):
             with _noting(f"in {plan}, as translated"):
-                stages = Stages(function, planned, target=target, symbolic=symbolic)
+                stages = Stages(function, planned(), target=target, symbolic=symbolic)
             if not stages.accepts(*arguments(call)):
                 assert plan == ENLARGED
                 break
@@ -97,12 +99,26 @@ def check_passes(program):
                         expectation.check(functools.partial(stages.interpret, stage))
 
 
+def check_pipeline(program, target):
+    """Interprets only what the last pass leaves, in one plan, which the program's text picks."""
+    function = program.function()
+    plan, planned, symbolic, call = random.Random(program.source).choice(list(_plans(program)))
+    with _noting(f"in {plan}, for {target}"):
+        stages = Stages(function, planned(), target=target, symbolic=symbolic)
+        if not stages.accepts(*arguments(call)):
+            assert plan == ENLARGED
+            stages = Stages(function, arguments(call), target=target, symbolic=symbolic)
+        for served in dict.fromkeys([call, program.calls[-1]]):
+            if served == call or stages.accepts(*arguments(served)):
+                Expectation(function, served).check(functools.partial(stages.interpret, -1))
+
+
 def check_kernels(program):
     """Builds the CUDA program, which needs no GPU."""
     for plan, planned, symbolic, call in _plans(program):
         if call != program.calls[-1]:
             with _noting(f"in {plan}, building for cuda"):
-                Stages(program.function(), planned, target="cuda", symbolic=symbolic).build()
+                Stages(program.function(), planned(), target="cuda", symbolic=symbolic).build()
 
 
 def check_meshes(program, target="interpreter"):
@@ -123,3 +139,14 @@ def check_compiled(program, target):
         for call in calls:
             with _noting(f"in call {(program.calls + large).index(call)}, compiled for {target}"):
                 Expectation(function, call).check(compiled)
+
+
+CHECKS = {
+    "passes": check_passes,
+    "pipeline-cpu": functools.partial(check_pipeline, target="cpu"),
+    "pipeline-cuda": functools.partial(check_pipeline, target="cuda"),
+    "meshes": check_meshes,
+    "kernels": check_kernels,
+    "cpu": functools.partial(check_compiled, target="cpu"),
+    "cuda": functools.partial(check_compiled, target="cuda"),
+}

@@ -12,7 +12,7 @@ class Writer:
     def __init__(self, seed):
         self.rng = random.Random(seed)
         self.by_rows = self.rng.random() < 0.5
-        self.names = ["s"]
+        self.names = ["s", "count"]  # `s` is inexact, and so must never be a plain sum.
 
     def at(self, array, step):
         # `b` lies the other way round, so that lanes meet both kinds of array.
@@ -45,7 +45,7 @@ class Writer:
             [
                 f"if {self.value('j')} > 3:",
                 f"    {self.rng.choice(['break', 'continue'])}",
-                "s -= 1",
+                self.rng.choice(["s = 0.5 * s - 1", "count += 1"]),
             ],
         ]
         body = [line for step in self.rng.sample(steps, self.rng.randint(1, 2)) for line in step]
@@ -65,7 +65,7 @@ class Writer:
                 f"{name} = abs({self.at('a', '1')}) * 9",
                 f"while {name} > 1:",
                 f"    {name} *= 0.75",
-                "    s += 1",
+                "    count += 1",
             ],
         ][kind - 4]
         self.names.append(name)
@@ -87,7 +87,7 @@ class Writer:
             "    ends = np.zeros(n)",
             "    for i in range(first, n):",
             "        own = w * 1.0",
-            f"        s = {self.at('a', '0')}",
+            f"        s, count = {self.at('a', '0')}, 0.0",
             *("        " + line for line in body),
             f"        ends[i] = own[-1] + {' + '.join(self.names)}",
             "    return (ends,), ()\n",

@@ -19,7 +19,7 @@ class Parameters:
     calls: tuple[str, ...]
 
 
-def _laid_out(rng, rank):
+def laid_out(rng, rank):
     """A function from sizes, and a maker of dense arrays, to an array of those sizes."""
     style = rng.choice(["dense"] * 5 + ["transposed", "strided", "strided"])
     steps = [rng.choice([1, 1, 2, -1, -2]) for _ in range(rank)]
@@ -61,7 +61,7 @@ def random_parameters(rng, more_dtypes):
         aliased = twin and rng.random() < 0.3
         own_dtype = usual_dtype if rng.random() < 0.7 else rng.choice([*DTYPES, *more_dtypes])
         dtypes[name] = dtypes[twin.text] if aliased else own_dtype
-        make = _laid_out(rng, len(shape))
+        make = laid_out(rng, len(shape))
         made = [make(sizes, dense) for sizes in zip(*shape, strict=True)]
         if aliased:
             _alias(rng, made, texts[arrays.index(twin)], twin.text)

@@ -1,5 +1,6 @@
 """A test program as text, so that it can be printed, shrunk and pasted into a test."""
 
+import functools
 import linecache
 import math
 from dataclasses import dataclass
@@ -9,6 +10,11 @@ import numpy as np
 
 def array(seed, shape, dtype, values="quarters"):
     """Random elements. Sums of "quarters" are exact in any order; "gaps" adds NaN and infinity."""
+    return _drawn(seed, shape, dtype, values).copy()
+
+
+@functools.lru_cache(maxsize=16)
+def _drawn(seed, shape, dtype, values):
     rng = np.random.default_rng(seed)
     kind = np.dtype(dtype).kind
     if kind == "b":
@@ -49,8 +55,13 @@ def define(code, **names):
     return scope["f"]
 
 
+@functools.lru_cache(maxsize=16)
+def _parsed(call):
+    return compile(call, "<call>", "eval")
+
+
 def arguments(call):
-    return eval(call, {"np": np, "array": array})
+    return eval(_parsed(call), {"np": np, "array": array})
 
 
 def enlarged_arguments(call):

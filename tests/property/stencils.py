@@ -95,11 +95,12 @@ class Writer:
             lines.append(f"{', '.join(self.fields)} = {', '.join([*self.fields[1:], 'u'])}")
         return lines + ["u[:] = v"] * (ending == "copy")
 
-    def call(self, shape, steps, dtype, aliased=False):
-        made = [f"array({seed}, {shape}, {dtype!r}, 'any')" for seed in range(len(self.fields) + 1)]
+    def call(self, shape, steps, dtype, values="any", aliased=False):
+        shapes = [shape] * (len(self.fields) + 1) + [40]
+        made = [f"array({k}, {each}, {dtype!r}, {values!r})" for k, each in enumerate(shapes)]
         if aliased:
             made[:2] = [f"u := {made[0]}", "u"]
-        return f"({', '.join(made)}, array(9, 40, {dtype!r}, 'any'), 0.7, {steps})"
+        return f"({', '.join(made)}, 0.7, {steps})"
 
     def program(self):
         rng = self.rng
@@ -112,11 +113,14 @@ class Writer:
 
         dtype = rng.choice(["float64", "float64", "float32"])
         first, second = rng.sample(SHAPES[self.rank], 2)
-        tiny = tuple(rng.randint(2, 9) for _ in first)
+        # A sweep that adds must be wide enough to read its own results, or it is a sum.
+        least = 3 * self.radius + 1 if any("= 0.1 * " in line for line in lines) else 2
+        tiny = tuple(rng.randint(least, least + 7) for _ in first)
         calls = (
             self.call(first, rng.choice([7, 9, 14]), dtype),
             self.call(second, rng.choice([2, 5, 8, 13]), dtype),
-            self.call(tiny, rng.choice([0, 1, 3, 20]), dtype, aliased=rng.random() < 0.3),
+            # If no sweep reaches a source's cell, its steps are a sum, and must be exact.
+            self.call(tiny, rng.choice([0, 1, 3, 20]), dtype, "quarters", rng.random() < 0.3),
         )
         # NumPy would take minutes over element loops of that size.
         shapes = LARGE_SHAPES[self.rank] if self.style == "slices" else []

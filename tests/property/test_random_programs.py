@@ -14,6 +14,9 @@ SEEDS = {
         "lines": 10,
         "nests": 20,
         "contraction": 12,
+        "masks": 8,
+        "functions": 30,
+        "language": 20,
     },
     "test_compiled_code_agrees_with_numpy": {
         "general": 4,
@@ -23,6 +26,9 @@ SEEDS = {
         "lines": 3,
         "nests": 3,
         "contraction": 4,
+        "masks": 3,
+        "functions": 3,
+        "language": 2,
     },
     "test_meshes_agree_with_numpy": dict.fromkeys(FAMILIES, 6),
     "test_kernels_compile": {
@@ -33,6 +39,9 @@ SEEDS = {
         "lines": 1,
         "nests": 2,
         "contraction": 2,
+        "masks": 1,
+        "functions": 1,
+        "language": 1,
     },
 }
 

@@ -459,7 +459,7 @@ def zip_asks_a_generator_for_one_item_at_a_time(a):
         total += x * seen
     for seen, x in zip(endless(), a, strict=False):
         total -= x * seen
-    for product in map(lambda x, seen: x * seen, a, endless()):  # noqa: C417
+    for product in map(lambda x, seen: x * seen, a, endless()):
         total += product
     named = dict(zip("xy", (q + total for q in (1, 2, 3)), strict=False))
     return float(total), asked[0], float(named["y"])

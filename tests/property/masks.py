@@ -1,14 +1,9 @@
 """Random programs of masks, bins, scatters and filtering loops. Their data is whole numbers, so
 every order of a sum gives NumPy's result."""
 
-import functools
 import random
 
-import numpy as np
-
-from agreement import assert_agrees
-from snippets import function_of
-from treadle._testing import Stages
+from property.program import Program
 
 # Each word in capitals is replaced by one of its choices.
 WORDS = {
@@ -40,7 +35,13 @@ a = a[g] + 1; b = b[g]; i = i[g]|a = a[g]; a += 1; b = b[g] + a; i = i[g]
 START = "s = 0.0; j = 2; m = x > 0; v = x[m]; w = y[m]; u = k[m]; q = k % 12; p = q // 2; z = x * 2"
 
 
-def program(seed):
+def _call(size, steps):
+    reals = [f"array({k}, {size}, 'int64', 'quarters') // 2 * 1.0" for k in range(2)]
+    indices = f"array(2, {size}, 'int64', 'quarters') % 12 - 2"
+    return f"({', '.join(reals)}, {indices}, np.zeros(12), {steps})"
+
+
+def mask_program(seed):
     rng = random.Random(seed)
 
     def some(table, least, most):
@@ -57,26 +58,11 @@ def program(seed):
             body.insert(rng.randint(0, len(body)), "g = KEEP; " + step)
     lines.append("for j in range(n):")
     lines += ["    " + step.replace("; ", "\n    ") for step in body]
-    text = "\n".join([*lines, *some(STATEMENTS, 0, 3), rng.choice(["s", "s, q", "s, v, w, u"])])
+    lines += some(STATEMENTS, 0, 3)
+    lines.append(f"return ({rng.choice(['s,', 's, q', 's, v, w, u'])}), ()")
+    text = "\n".join(["def f(x, y, k, t, n):", *lines]).replace("\n", "\n    ") + "\n"
     for word, choices in WORDS.items():
         while word in text:
             text = text.replace(word, rng.choice(choices), 1)
-    return text
-
-
-def make_args():
-    rng = np.random.default_rng(1)
-    x, y = rng.integers(-4, 5, (2, 520)).astype(float)
-    return x.copy(), y.copy(), rng.integers(-2, 10, 520), np.zeros(12), 5
-
-
-def pytest_generate_tests(metafunc):
-    metafunc.parametrize("seed", metafunc.config.getoption("seeds") or range(24))
-
-
-def test_both_targets_agree_with_numpy(seed):
-    print(text := program(seed))
-    function = function_of(text, ["x", "y", "k", "t", "n"])
-    for target in ("cpu", "cuda"):
-        stages = Stages(function, make_args(), target=target, symbolic=seed % 3 == 0)
-        assert_agrees(functools.partial(stages.interpret, -1), make_args, reference=function)
+    calls = (_call(520, 5), _call(rng.choice([131, 700]), 4), _call(rng.randint(0, 9), 2))
+    return Program(text, calls, (_call(200_003, 1),))
