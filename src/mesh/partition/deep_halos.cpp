@@ -1,8 +1,11 @@
 #include "mesh/partition/deep_halos.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "ir/visit.h"
+#include "mesh/partition/explain.h"
 #include "passes/common.h"
 
 namespace treadle::mesh {
@@ -192,6 +195,32 @@ std::optional<DeepHalos> deep_halos(const Outline& loop, int steps, const Settin
     if (!halo.empty()) (changes ? plan.every : plan.first)[buffer] = halo;
   }
   return plan;
+}
+
+void DeepHalos::write(Writer& writer, const Outline& loop, const Axis& time,
+                      FunctionRef<Stmt(const Stmt&)> on_blocks) const {
+  Builder& builder = writer.builder;
+  const Expr begin = builder.let("begin", time.begin);
+  const Expr end = builder.let("end", time.end);
+  writer.finish(writer.refresh(first));
+  writer.spoil(loop.effects.writes);
+  builder.loop("exchange", 0, ceil_div(end - begin, steps), [&](const Expr& round) {
+    writer.finish(writer.refresh(every));
+    const Stmt body = builder.nested([&] {
+      for (size_t s = 0; s < margins.size(); ++s) {
+        const Outline& stage = loop.scopes[0][s];
+        remark_on(stage, writer.setting, writer.remarks);
+        NestWriter local(writer, *stage.nest, stage.decision(writer.setting).split, margins[s],
+                         periodic);
+        local.fetch();
+        builder.add(on_blocks(local.localised(stage.stmt)));
+      }
+    });
+    const Expr start = begin + round * steps;
+    builder.add(Loop{{time.var, start, min(start + steps, end)}, body});
+  });
+  writer.remarks.done(loop.stmt.where(),
+                      fmt::format("exchanges deep halos, once in {} steps", steps));
 }
 
 }  // namespace treadle::mesh

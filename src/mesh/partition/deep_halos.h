@@ -17,6 +17,10 @@ struct DeepHalos {
   std::map<ir::Buffer, Halo> every;  ///< Exchanged before each run of steps.
   std::vector<Margins> margins;      ///< For each statement of the body.
   std::set<Direction> periodic;      ///< Along these, the margins wrap around.
+
+  /// `on_blocks` gives a declaration the rank's layout.
+  void write(Writer& writer, const Outline& loop, const ir::Axis& time,
+             FunctionRef<ir::Stmt(const ir::Stmt&)> on_blocks) const;
 };
 
 /// Nothing if the loop is of another kind, or it would not pay. `steps` is 0 to leave it open.

@@ -1,7 +1,5 @@
 #include "mesh/partition/partition.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <utility>
 
@@ -192,7 +190,8 @@ class Partitioner {
     }
     const Stmt header = with_own_loads(*outline.header, split);
     if (const auto deep = deep_.find(&outline); deep != deep_.end()) {
-      return write_deep(outline, header.as<Loop>()->axis, deep->second);
+      return deep->second.write(writer_, outline, header.as<Loop>()->axis,
+                                [&](const Stmt& stmt) { return on_blocks(stmt); });
     }
     if (const auto relay = repeated_relay(outline, halo_steps_, setting_)) {
       remark_on(outline.scopes[0][0], setting_, writer_.remarks);
@@ -224,30 +223,6 @@ class Partitioner {
       }
     });
     writer_.finish(writer_.refresh(halos));
-  }
-
-  void write_deep(const Outline& loop, const Axis& time, const DeepHalos& deep) {
-    const Expr begin = builder_.let("begin", time.begin);
-    const Expr end = builder_.let("end", time.end);
-    writer_.finish(writer_.refresh(deep.first));
-    writer_.spoil(loop.effects.writes);
-    builder_.loop("exchange", 0, ceil_div(end - begin, deep.steps), [&](const Expr& round) {
-      writer_.finish(writer_.refresh(deep.every));
-      const Stmt body = builder_.nested([&] {
-        for (size_t s = 0; s < deep.margins.size(); ++s) {
-          const Outline& stage = loop.scopes[0][s];
-          remark_on(stage, setting_, writer_.remarks);
-          NestWriter local(writer_, *stage.nest, stage.decision(setting_).split, deep.margins[s],
-                           deep.periodic);
-          local.fetch();
-          builder_.add(on_blocks(local.localised(stage.stmt)));
-        }
-      });
-      const Expr start = begin + round * deep.steps;
-      builder_.add(Loop{{time.var, start, min(start + deep.steps, end)}, body});
-    });
-    writer_.remarks.done(loop.stmt.where(),
-                         fmt::format("exchanges deep halos, once in {} steps", deep.steps));
   }
 
   Program& program_;
