@@ -66,46 +66,52 @@ Arena::~Arena() {
 void Arena::allocate(Request request) {
   const std::size_t least = std::max<std::size_t>(request.layout.bytes(), 1);
   Claim& claim = *request.claim;
-  claim.size = fixed_ ? round_up(least, instance_alignment) : least;
+  resize(claim, fixed_ ? round_up(least, instance_alignment) : least);
   // Its own release comes after it, even if that was asked for first.
   expected_.erase(claim.release);
   claim.release = std::max(claim.release, request.ticket);
   if (claim.keepers == 0) expected_.emplace(claim.release, request.claim);
 
-  const Request& own = waiting_.emplace(request.ticket, std::move(request)).first->second;
-  if (try_to_answer(own)) return;
-  first_without_room() != nullptr ? answer(own, nullptr, no_room_for(claim.size)) : own.promise();
+  const std::uint64_t ticket = request.ticket;
+  const Request& own = waiting_.emplace(ticket, std::move(request)).first->second;
+  waiting_sizes_.insert(claim.size);
+  if (!leaves_room_for_all(own)) return answer(own, nullptr, no_room_for(claim.size));
+  serve(ticket);
+  if (waiting_.contains(ticket)) own.promise();
 }
 
 void Arena::keep(Claim& claim) {
   if (claim.keepers++ > 0) return;
+  kept_ += claim.size;
   expected_.erase(claim.release);
-  reconsider();
+  while (const Request* lost = first_without_room())
+    answer(*lost, nullptr, no_room_for(lost->claim->size));
+  serve();
 }
 
 void Arena::expect_release(const std::shared_ptr<Claim>& claim, std::uint64_t ticket) {
   claim->release = std::max(claim->release, ticket);
-  if (--claim->keepers == 0) expected_.emplace(claim->release, claim);
+  if (--claim->keepers > 0) return;
+  kept_ -= claim->size;
+  expected_.emplace(claim->release, claim);
 }
 
 void Arena::released(const Claim& claim) {
   if (claim.size == 0) expected_.erase(claim.release);
-  reconsider();
+  serve();
 }
 
-void Arena::reconsider() {
-  while (const Request* lost = first_without_room())
-    answer(*lost, nullptr, no_room_for(lost->claim->size));
-  for (auto next = waiting_.begin(); next != waiting_.end();) try_to_answer(next++->second);
+void Arena::resize(Claim& claim, std::size_t size) {
+  if (claim.keepers > 0) kept_ += size - claim.size;
+  claim.size = size;
 }
 
 /// Plays the requests and releases forward. A request cannot count on a later release, which may
 /// itself be waiting for that instance.
-const Arena::Request* Arena::first_without_room(const Request* first) const {
-  std::size_t taken = used_ + (first != nullptr ? first->claim->size : 0);
+const Arena::Request* Arena::first_without_room() const {
+  std::size_t taken = used_;
   auto release = expected_.begin();
   for (const auto& [ticket, request] : waiting_) {
-    if (&request == first) continue;
     for (; release != expected_.end() && release->first < ticket; ++release)
       taken -= release->second->size;
     if (request.claim->size > info_.capacity - taken) return &request;
@@ -114,9 +120,34 @@ const Arena::Request* Arena::first_without_room(const Request* first) const {
   return nullptr;
 }
 
+/// The two usual cases take no pass over what is pending: it is alone, or comes after all else.
+bool Arena::leaves_room_for_all(const Request& newest) const {
+  if (waiting_.size() == 1 && newest.claim->size <= info_.capacity - used_) return true;
+  const bool is_last = waiting_.rbegin()->first == newest.ticket &&
+                       (expected_.empty() || expected_.rbegin()->first < newest.ticket);
+  return is_last ? kept_ <= info_.capacity : first_without_room() == nullptr;
+}
+
+void Arena::serve(std::uint64_t first) {
+  std::size_t taken = used_;
+  std::size_t spare = info_.capacity - used_;  // The least that is free, from now to this turn.
+  auto release = expected_.begin();
+  for (auto next = waiting_.begin(); next != waiting_.end() && spare >= *waiting_sizes_.begin();) {
+    const auto& [ticket, request] = *next++;
+    const std::shared_ptr<Claim> claim = request.claim;
+    if (ticket >= first && claim->size <= spare && try_to_answer(request)) {
+      taken += claim->size;
+      spare -= claim->size;
+      continue;
+    }
+    for (; release != expected_.end() && release->first < ticket; ++release)
+      taken -= release->second->size;
+    taken += claim->size;
+    spare = std::min(spare, info_.capacity - taken);
+  }
+}
+
 bool Arena::try_to_answer(const Request& request) {
-  if (request.claim->size > info_.capacity - used_ || first_without_room(&request) != nullptr)
-    return false;
   Bytes bytes;
   Failure failure;
   try {
@@ -137,7 +168,8 @@ bool Arena::try_to_answer(const Request& request) {
 
 void Arena::answer(const Request& request, Bytes bytes, const Failure& failure) {
   const auto entry = waiting_.extract(request.ticket);
-  if (failure) request.claim->size = 0;
+  waiting_sizes_.erase(waiting_sizes_.find(request.claim->size));
+  if (failure) resize(*request.claim, 0);
   request.answer(std::move(bytes), failure);
 }
 
@@ -154,7 +186,8 @@ Arena::Bytes Arena::take(const Layout& layout, const std::shared_ptr<Claim>& cla
   return {start, [this, claim, taken = std::move(taken)](void*) mutable {
             if (gpu_ != nullptr) cuda::free_on(gpu_->device(), [&] { taken.reset(); });
             taken.reset();
-            used_ -= std::exchange(claim->size, 0);
+            used_ -= claim->size;
+            resize(*claim, 0);
           }};
 }
 

@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <set>
 
 #include "runtime/cuda/owners.h"
 #include "runtime/events/table.h"
@@ -63,11 +64,14 @@ class Arena {
   void released(const Claim& claim);
 
  private:
-  /// Null if all that wait will find room, even if `first` is served ahead of its turn.
-  const Request* first_without_room(const Request* first = nullptr) const;
+  /// Null if all that wait will find room in their turn, as they do between calls.
+  const Request* first_without_room() const;
+  bool leaves_room_for_all(const Request& newest) const;
+  /// Answers those from ticket `first` on that fit now, and leave room for all that are earlier.
+  void serve(std::uint64_t first = 0);
   bool try_to_answer(const Request& request);
   void answer(const Request& request, Bytes bytes, const Failure& failure);
-  void reconsider();
+  void resize(Claim& claim, std::size_t size);
   Bytes take(const Layout& layout, const std::shared_ptr<Claim>& claim);
   Bytes take_from_system(const Layout& layout, std::size_t bytes);
   Bytes take_from_holes(std::size_t bytes);
@@ -78,8 +82,10 @@ class Arena {
   cuda::DeviceMemory fixed_;
   std::map<std::size_t, std::size_t> holes_;  ///< The size of each, by its offset in `fixed_`.
   std::size_t used_ = 0;
+  std::size_t kept_ = 0;  ///< What will be in use after all requests and releases.
   std::map<std::uint64_t, std::shared_ptr<Claim>> expected_;  ///< Releases, by ticket.
   std::map<std::uint64_t, Request> waiting_;                  ///< By ticket.
+  std::multiset<std::size_t> waiting_sizes_;
 };
 
 /// Throws InvalidArgument unless a CUDA array can hold the layout.

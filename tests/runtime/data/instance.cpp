@@ -100,6 +100,19 @@ TEST_P(Instances, FailAtOnceIfNoEarlierDestroyCouldMakeRoom) {
   EXPECT_EQ(Event::merge({promised.ready, last.ready}).outcome(), nullptr);
 }
 
+TEST_P(Instances, PassThroughAFullMemoryInTheirThousands) {
+  Random random(14);
+  const UserEvent gate = UserEvent::create();
+  std::vector<Event> ready;
+  for (int i = 0; i < 5000; ++i) {
+    const Instance instance = Instance::create(small, bytes_layout(random.between(1, 256)));
+    instance.destroy(gate);
+    ready.push_back(instance.ready);
+  }
+  gate.trigger();
+  EXPECT_EQ(Event::merge(ready).outcome(), nullptr);
+}
+
 TEST_P(Instances, StayIfTheirDestructionIsCalledOff) {
   const Instance kept = Instance::create(small, bytes_layout(3000));
   EXPECT_THAT(kept.destroy_unless_failed(poisoned("off")), is_poisoned("off"));
