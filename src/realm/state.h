@@ -101,8 +101,6 @@ struct State {
   Numbers instance_numbers;
 
   std::mutex mutex;
-  /// The runtime never frees a group, so equal ones are shared.
-  std::map<std::set<Processor>, rt::Processor> native_groups;
 };
 
 /// For a processor that is no group.

@@ -126,10 +126,7 @@ ProcessorGroup make_group(const std::vector<Processor>& members) {
   if (!group->members.empty()) {
     std::vector<rt::Processor> natives;
     for (const Processor member : group->members) natives.push_back(native(member));
-    const std::scoped_lock lock(state.mutex);
-    rt::Processor& shared = state.native_groups[{group->members.begin(), group->members.end()}];
-    if (shared == rt::Processor{}) shared = rt::Processor::group(natives);
-    group->native = shared;
+    group->native = rt::Processor::group(natives);
   }
   const ID id = ID::make_procgroup(rt::own_rank, 0, state.group_numbers.take());
   state.groups.add(id.index(), group);

@@ -162,16 +162,20 @@ Arena& Services::arena(Memory memory) {
 
 Processor Services::make_group(std::span<const Processor> members) {
   if (members.empty()) throw InvalidArgument("a group needs a processor");
+  std::set<std::uint64_t> ids;
   std::vector<Worker*> workers;
   for (const Processor member : members) {
     if (!is_local(member.id) || member.kind() != members[0].kind()) {
       throw InvalidArgument("a group's processors must be of one kind, and of this process");
     }
     for (Worker* worker : destination(member).members()) {
-      if (std::ranges::find(workers, worker) == workers.end()) workers.push_back(worker);
+      if (ids.insert(worker->processor().id).second) workers.push_back(worker);
     }
   }
-  const Processor handle{fresh_id() | group_flag};
+  const std::scoped_lock lock(grouping_);
+  Processor& handle = groups_by_members_[ids];
+  if (handle != Processor{}) return handle;
+  handle = {fresh_id() | group_flag};
   const auto group = std::make_shared<Destination>(workers);
   groups_.add(handle.id, group);
   for (Worker* worker : workers) worker->join(*group);

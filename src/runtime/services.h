@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -90,6 +91,9 @@ class Services {
   std::map<int, std::unique_ptr<cuda::Lanes>> lanes_;
   std::vector<std::unique_ptr<Arena>> arenas_;
   Registry<Destination> groups_{"processor"};
+  std::mutex grouping_;
+  /// A group is never freed, and its members look at it for each task, so equal ones are one.
+  std::map<std::set<std::uint64_t>, Processor> groups_by_members_;
   std::unique_ptr<Destination> copiers_;
   std::vector<std::unique_ptr<Worker>> workers_;  ///< The processors, the copiers, the allocator.
   std::size_t processors_ = 0;

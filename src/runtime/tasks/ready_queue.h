@@ -45,26 +45,34 @@ class ReadyQueue {
     if (empty()) return std::nullopt;
     const std::scoped_lock lock(lock_);
     sort_inbox();
-    return levels_.empty() ? std::nullopt : std::optional(levels_.back().urgency);
+    return runs_.empty() ? std::nullopt : std::optional(runs_.front().urgency);
   }
 
   /// Null if it is empty.
   Work* pop() {
     const std::scoped_lock lock(lock_);
     sort_inbox();
-    if (levels_.empty()) return nullptr;
-    Level& level = levels_.back();
-    Work* work = std::exchange(level.first, level.first->next_work);
-    if (level.first == nullptr) levels_.pop_back();
-    if (levels_.empty()) has_sorted_.store(false, std::memory_order_release);
+    if (runs_.empty()) return nullptr;
+    Run& run = runs_.front();
+    Work* work = std::exchange(run.first, run.first->next_work);
+    if (run.first != nullptr) return work;
+    std::ranges::pop_heap(runs_, goes_later);
+    runs_.pop_back();
+    if (runs_.empty()) has_sorted_.store(false, std::memory_order_release);
     return work;
   }
 
  private:
-  struct Level {
+  /// Work of one urgency that arrived in a row.
+  struct Run {
     std::int64_t urgency;
+    std::uint64_t number;  ///< In order of arrival.
     Work* first;
     Work* last;
+  };
+
+  static constexpr auto goes_later = [](const Run& a, const Run& b) {
+    return a.urgency != b.urgency ? a.urgency < b.urgency : a.number > b.number;
   };
 
   void sort_inbox() {
@@ -78,11 +86,12 @@ class ReadyQueue {
     while (oldest != nullptr) {
       Work* work = oldest;
       oldest = std::exchange(work->next_work, nullptr);
-      const auto level = std::ranges::lower_bound(levels_, work->urgency, {}, &Level::urgency);
-      if (level != levels_.end() && level->urgency == work->urgency) {
-        std::exchange(level->last, work)->next_work = work;
+      if (!runs_.empty() && runs_.back().number == newest_run_ &&
+          runs_.back().urgency == work->urgency) {
+        std::exchange(runs_.back().last, work)->next_work = work;
       } else {
-        levels_.insert(level, {work->urgency, work, work});
+        runs_.push_back({work->urgency, ++newest_run_, work, work});
+        std::ranges::push_heap(runs_, goes_later);
       }
     }
   }
@@ -90,7 +99,8 @@ class ReadyQueue {
   alignas(line_pair) std::atomic<Work*> inbox_{nullptr};  ///< The newest first.
   alignas(line_pair) SpinLock lock_;
   std::atomic<bool> has_sorted_{false};
-  std::vector<Level> levels_;  ///< The most urgent last.
+  std::vector<Run> runs_;  ///< A heap.
+  std::uint64_t newest_run_ = 0;
 };
 
 }  // namespace treadle::runtime

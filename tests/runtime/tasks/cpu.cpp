@@ -58,6 +58,29 @@ TEST_F(Tasks, OfHigherPriorityRunFirst) {
   EXPECT_THAT(order, ElementsAre(30, 31, 20, 10, 11, -10));
 }
 
+TEST_F(Tasks, OfOnePriorityRunInTheOrderOfArrival) {
+  Random random(5);
+  std::vector<std::pair<int, int>> order;
+  const auto spawn_all = [&] {
+    std::vector<Event> done;
+    for (int number = 0; number < 2000; ++number) {
+      const int delay = int(random.between(0, number % 2 == 0 ? 3 : 300));
+      done.push_back(cpus[0].spawn([&, delay, number] { order.emplace_back(delay, number); },
+                                   {.priority = -delay}));
+    }
+    Event::merge(done).wait();
+  };
+  cpus[0].spawn(spawn_all).wait();
+  EXPECT_EQ(order.size(), 2000U);
+  EXPECT_TRUE(std::ranges::is_sorted(order));
+}
+
+TEST_F(Tasks, GroupsOfTheSameMembersAreOne) {
+  const Processor pair = Processor::group(std::array{cpus[0], cpus[1]});
+  EXPECT_EQ(Processor::group(std::array{cpus[1], pair}), pair);
+  EXPECT_NE(Processor::group(cpus), pair);
+}
+
 TEST_F(Tasks, ThatWaitLeaveTheirProcessorToOthers) {
   const std::function<int(int)> fibonacci = [&](int n) {
     if (n < 2) return n;
