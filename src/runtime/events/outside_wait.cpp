@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <fstream>
 #include <list>
+#include <map>
 #include <mutex>
 
 #include "runtime/cuda/lanes.h"
@@ -24,6 +25,8 @@ using namespace std::chrono_literals;
 struct Sleepers {
   std::mutex mutex;
   std::list<Event> events;
+  /// By event, until it triggers: polling with wait_for() must not add one each time.
+  std::map<std::uint64_t, std::shared_ptr<std::condition_variable>> wakers;
 };
 
 Sleepers& sleepers() {
@@ -81,12 +84,19 @@ bool spin_for(Event event) {
 }
 
 std::shared_ptr<std::condition_variable> wake_on(Event event) {
+  std::unique_lock lock(sleepers().mutex);
+  const auto known = sleepers().wakers.find(event.id);
+  if (known != sleepers().wakers.end()) return known->second;
+  lock.unlock();
   auto woken = std::make_shared<std::condition_variable>();
-  events::when(event, [woken](const Failure&) {
-    const std::scoped_lock lock(sleepers().mutex);
-    woken->notify_one();
+  events::when(event, [woken, event](const Failure&) {
+    const std::scoped_lock waking(sleepers().mutex);
+    sleepers().wakers.erase(event.id);
+    woken->notify_all();
     return Event{};
   });
+  lock.lock();
+  if (!events::triggered(event)) sleepers().wakers.emplace(event.id, woken);
   return woken;
 }
 

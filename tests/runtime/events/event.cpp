@@ -1,8 +1,6 @@
-#include <thread>
-
-#include <vector>
-
 #include <array>
+#include <thread>
+#include <vector>
 
 #include "runtime/events/table.h"
 #include "runtime/running.h"
@@ -61,6 +59,16 @@ TEST_F(Events, KeepTheirOutcomeWhileTheirSlotsAreReused) {
   }
   EXPECT_EQ(slots.size(), 1U);
   EXPECT_THAT(bad, is_poisoned("old"));
+}
+
+TEST_F(Events, CanBePolledWithoutGrowth) {
+  const UserEvent gate = UserEvent::create();
+  for (int i = 0; i < 100; ++i) EXPECT_FALSE(gate.wait_for({}));
+  EXPECT_EQ(events::pending(events::Source::events).size(), 1U);
+  const auto wait = [=] { EXPECT_TRUE(gate.wait_for(std::chrono::hours(1))); };
+  const std::array threads{std::jthread(wait), std::jthread(wait)};
+  std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  gate.trigger();
 }
 
 TEST_F(Events, RefuseASecondTrigger) {
