@@ -250,8 +250,7 @@ std::vector<Space> split(const Space& space, size_t count, const std::vector<siz
     refuse(fmt::format("a partition into {} parts has no part {}, or {} weights", count, end - 1,
                        weights.size()));
   const auto weight = [&](size_t i) { return weights.empty() ? 1 : weights[i]; };
-  const size_t total = weights.empty() ? count : std::reduce(weights.begin(), weights.end());
-  if (total == 0) refuse("a partition needs a weight above 0");
+  const size_t total = weights.empty() ? count : rt::total_weight(weights);
   size_t before =
       weights.empty() ? first : std::reduce(weights.begin(), weights.begin() + ptrdiff_t(first));
 

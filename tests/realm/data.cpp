@@ -177,6 +177,12 @@ TEST_F(RealmData, CopiesThroughRanges) {
   from.is_ranges = to.is_ranges = true;
   Line(Rect<1>(0, 1)).copy(indirect(0), indirect(1), {&from, &to}, {}).wait();
   EXPECT_THAT(values_of(target), ElementsAre(5, 1, 0, 4));
+
+  // Listing these would take 32 TB.
+  from = through(holding(std::vector(2000, Rect<1>(0, 2'000'000'000))), {target});
+  from.is_ranges = true;
+  const Event vast = Line(Rect<1>(0, 1999)).copy(indirect(0), field_of(target), {&from}, {});
+  EXPECT_THAT([&] { vast.wait(); }, ThrowsMessage<std::exception>(HasSubstr("more points than")));
 }
 
 TEST_F(RealmData, ExternalMemoryAndFilesHaveFieldsBackToBack) {

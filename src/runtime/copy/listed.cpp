@@ -9,6 +9,7 @@
 #include "runtime/data/instance.h"
 #include "runtime/events/chain.h"
 #include "runtime/handles.h"
+#include "runtime/host/limits.h"
 #include "treadle/runtime/block.h"
 #include "treadle/runtime/errors.h"
 
@@ -24,16 +25,19 @@ void for_each_point(const Rect& rect, FunctionRef<void(const Point&)> visit) {
   }
 }
 
-/// The coordinates of all points that a side names, in order. `fetched` has its indices.
-std::vector<std::int64_t> listed_points(const IndexSpace& space, const CopySide& side,
-                                        const CopySide& fetched) {
-  const int rank = side.via ? side.via->rank : space.bounds().rank;
-  std::vector<std::int64_t> list;
-  const auto add = [&](const Point& p) { list.insert(list.end(), p.begin(), p.begin() + rank); };
+int rank_of_side(const IndexSpace& space, const CopySide& side) {
+  return side.via ? side.via->rank : space.bounds().rank;
+}
+
+/// Calls `visit` with the rectangles of points that a side names, in order. `fetched` has its
+/// indices.
+void for_each_range(const IndexSpace& space, const CopySide& side, const CopySide& fetched,
+                    FunctionRef<void(const Rect&)> visit) {
   if (!side.via) {
-    for (const Rect& rect : space.rects()) for_each_point(rect, add);
-    return list;
+    for (const Rect& rect : space.rects()) visit(rect);
+    return;
   }
+  const int rank = side.via->rank;
   const FieldOf& field = fetched.elements[0];
   const Operand indices{static_cast<std::byte*>(field.instance.start()), field.view->field.strides,
                         fetched.size, space.bounds()};
@@ -50,10 +54,21 @@ std::vector<std::int64_t> listed_points(const IndexSpace& space, const CopySide&
       range.hi[d] = coordinate(last + d);
     }
     range.validate();
-    for_each_point(range, add);
+    visit(range);
   };
   for (const Rect& rect : space.rects()) for_each_point(rect, add_range);
-  return list;
+}
+
+/// Throws if the host could not hold the list of those points.
+std::int64_t count_points(const IndexSpace& space, const CopySide& side, const CopySide& fetched) {
+  const std::int64_t most = usable_memory() / (8L * rank_of_side(space, side));
+  std::int64_t count = 0;
+  for_each_range(space, side, fetched, [&](const Rect& range) {
+    if ((count += range.volume()) <= most) return;
+    throw OutOfMemory(fmt::format(
+        "with {}, a copy's ranges have more points than the host can list", range.text()));
+  });
+  return count;
 }
 
 /// The points of one side, each as `rank` coordinates.
@@ -125,16 +140,25 @@ Event move_listed(const CopyLeg& leg, const std::array<PointList, 2>& points) {
 /// The host has the leg's indices by now.
 Event issue_fetched(const IndexSpace& space, const CopyLeg& leg,
                     const std::array<CopySide, 2>& fetched) {
+  const std::int64_t written = count_points(space, leg.target, fetched[0]);
+  const std::int64_t read =
+      leg.pattern.empty() ? count_points(space, leg.source, fetched[1]) : written;
+  if (written != read) {
+    throw InvalidArgument(
+        fmt::format("a copy's ranges have {} points to write and {} to read", written, read));
+  }
   const auto list = [&](const CopySide& side, const CopySide& indices) {
-    return PointList{side.via ? side.via->rank : space.bounds().rank,
-                     listed_points(space, side, indices)};
+    PointList points{rank_of_side(space, side)};
+    points.coordinates.reserve(written * points.rank);
+    for_each_range(space, side, indices, [&](const Rect& range) {
+      for_each_point(range, [&](const Point& point) {
+        std::copy_n(point.begin(), points.rank, std::back_inserter(points.coordinates));
+      });
+    });
+    return points;
   };
   const std::array points{list(leg.target, fetched[0]),
                           leg.pattern.empty() ? list(leg.source, fetched[1]) : PointList{}};
-  if (leg.pattern.empty() && points[0].count() != points[1].count()) {
-    throw InvalidArgument(fmt::format("a copy's ranges have {} points to write and {} to read",
-                                      points[0].count(), points[1].count()));
-  }
   return leg.mover ? move_listed(leg, points) : issue_listed(leg, points);
 }
 

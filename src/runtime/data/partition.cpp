@@ -3,6 +3,7 @@
 #include <numeric>
 #include <queue>
 
+#include "runtime/data/sparsity.h"
 #include "treadle/runtime/errors.h"
 #include "treadle/runtime/index_space.h"
 
@@ -65,10 +66,19 @@ struct RectCluster {
 
 }  // namespace
 
+std::size_t total_weight(std::span<const std::size_t> weights) {
+  std::size_t total = 0;
+  for (const std::size_t weight : weights) {
+    if (__builtin_add_overflow(total, weight, &total))
+      throw InvalidArgument("the weights of a split sum to 2^64 or more");
+  }
+  if (total == 0) throw InvalidArgument("a split needs a weight above 0");
+  return total;
+}
+
 std::vector<IndexSpace> IndexSpace::split(std::span<const std::size_t> weights) const {
   __extension__ using Wide = unsigned __int128;
-  const std::size_t total = std::reduce(weights.begin(), weights.end());
-  if (total == 0) throw InvalidArgument("a split needs a weight above 0");
+  const std::size_t total = total_weight(weights);
   std::vector<IndexSpace> parts;
   auto rect = rects().begin();
   std::int64_t rect_start = 0;

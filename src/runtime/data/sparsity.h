@@ -12,6 +12,9 @@ namespace treadle::runtime {
 /// The union of rectangles of rank `rank` and of any size, in the form of IndexSpace::rects().
 std::vector<Rect> disjoint_rects(int rank, std::span<const Rect> rects);
 
+/// The sum of a split's weights. Throws InvalidArgument if it is 0, or too large for its type.
+std::size_t total_weight(std::span<const std::size_t> weights);
+
 /// The points of a sparse index space.
 struct Sparsity {
   /// The rectangles, as the kernels of one GPU read them.

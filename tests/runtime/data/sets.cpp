@@ -1,10 +1,8 @@
 // Random index spaces, against sets of their points.
-#include <gtest/gtest.h>
-
 #include <random>
 #include <set>
 
-#include "treadle/runtime/index_space.h"
+#include "runtime/copy/cases.h"
 
 namespace treadle::runtime::test {
 namespace {
@@ -13,14 +11,8 @@ using Points = std::multiset<Point>;
 
 Points points_in(std::span<const Rect> rects) {
   Points points;
-  for (const Rect& rect : rects) {
-    for (std::int64_t i = 0; i < rect.volume(); ++i) {
-      Point point = rect.lo;
-      for (std::int64_t d = 0, rest = i; d < rect.rank; rest /= rect.extent(d++))
-        point[d] += rest % rect.extent(d);
-      points.insert(point);
-    }
-  }
+  for (const Rect& rect : rects)
+    std::ranges::copy(points_of(rect), std::inserter(points, points.end()));
   return points;
 }
 
@@ -46,6 +38,12 @@ TEST(IndexSpaces, IntersectAndSubtractAsSetsDo) {
     ASSERT_EQ(points_in(a.intersection(b).rects()), both) << trial;
     ASSERT_EQ(points_in(a.difference(b).rects()), only) << trial;
   }
+}
+
+TEST(IndexSpaces, RefuseWeightsWithoutASum) {
+  const IndexSpace space = Rect::sized({100});
+  EXPECT_THROW(space.split(std::array<std::size_t, 2>{0, 0}), InvalidArgument);
+  EXPECT_THROW(space.split(std::array<std::size_t, 2>{SIZE_MAX, 2}), InvalidArgument);
 }
 
 TEST(IndexSpaces, SplitInProportionAndAreCoveredWithoutOverlap) {
