@@ -27,9 +27,10 @@ const SharedLibrary& mpi_module() {
     dlopen(library->path().c_str(), RTLD_NOW | RTLD_GLOBAL | RTLD_NOLOAD);
     return *library;
   } catch (const LoadError& error) {
-    throw Unavailable(fmt::format(
-        "a job of several processes needs Treadle to be built where MPI is installed ({})",
-        error.what()));
+    throw Unavailable(
+        fmt::format("a job of several processes needs the MPI that Treadle was built with, if any "
+                    "(on Debian or Ubuntu: apt install openmpi-bin): {}",
+                    error.what()));
   }
 }
 

@@ -39,6 +39,10 @@ std::uint64_t Network::add_handler(std::string_view name, Handler handler) noexc
 
 Network::Network() : transport_(*mpi_module().get<const tr_transport>("treadle_transport")) {
   if (const char* problem = transport_.open(&rank_, &ranks_)) throw Unavailable(problem);
+  if (ranks_ == 1) {  // Each process would do the whole job by itself.
+    transport_.close();
+    throw Unavailable("this job's launcher belongs to another MPI than Treadle was built with");
+  }
   partial_.resize(ranks_);
 }
 

@@ -217,5 +217,22 @@ TEST_F(Ranks, EndTheJobIfOneThrows) {
   EXPECT_THAT(end.output, HasSubstr("an exception left the runtime of process 1"));
 }
 
+TEST_F(Ranks, RefuseTheLauncherOfAnotherMpi) {
+  const auto start_alone = [] {
+    setenv("PMI_SIZE", "2", 1);
+    setenv("OMPI_MCA_ess_singleton_isolated", "1", 1);
+    setenv("OMPI_MCA_pml", "ob1", 1);
+    setenv("OMPI_MCA_btl", "self", 1);
+    try {
+      const Runtime runtime({.cpus = 1, .gpus = std::vector<int>{}});
+    } catch (const Unavailable& error) {
+      std::fputs(error.what(), stderr);
+    }
+    _exit(0);
+  };
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(start_alone(), testing::ExitedWithCode(0), "belongs to another MPI");
+}
+
 }  // namespace
 }  // namespace treadle::runtime::test
