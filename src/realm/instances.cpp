@@ -6,6 +6,7 @@
 #include "realm/timers.h"
 #include "runtime/data/instance.h"
 #include "runtime/services.h"
+#include "runtime/sizes.h"
 
 namespace Realm {
 namespace detail {
@@ -99,6 +100,7 @@ const FieldPlace* InstanceRecord::field(FieldID id) const {
 
 std::byte* InstanceRecord::first_byte() {
   if (start == nullptr) {
+    settled.wait();  // A lack of room that nobody asked to hear of ends the program first.
     native.ready.wait();
     start = static_cast<std::byte*>(native.start());
   }
@@ -217,7 +219,7 @@ Event RegionInstance::redistrict(RegionInstance* instances, const InstanceLayout
   for (size_t i = 0; i < num_layouts; ++i) {
     const auto record = new_record(*layouts[i], wait_on);
     const size_t alignment = std::max<size_t>(binary_alignment(record->shape), 1);
-    offset = (offset + alignment - 1) / alignment * alignment;
+    offset = rt::round_up(offset, alignment);
     record->native = whole->native.part(offset, plain_bytes(record->shape.bytes), record->after);
     record->mapping = whole->mapping;
     offset += record->shape.bytes;

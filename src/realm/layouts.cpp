@@ -7,16 +7,13 @@
 
 #include "realm/inst_layout.h"
 #include "realm/spaces.h"
+#include "runtime/sizes.h"
 
 namespace Realm {
 
 using namespace detail;
 
 namespace {
-
-size_t aligned_to(size_t offset, size_t alignment) {
-  return (offset + alignment - 1) / alignment * alignment;
-}
 
 size_t checked_product(size_t a, size_t b) {
   size_t product = 0;
@@ -42,7 +39,7 @@ void add_group(Shape& shape, const InstanceLayoutConstraints::FieldGroup& group,
   size_t alignment = 1;
   for (const auto& field : group) {
     const size_t own = std::max<size_t>(field.alignment, 1);
-    const size_t offset = field.fixed_offset ? field.offset : aligned_to(record, own);
+    const size_t offset = field.fixed_offset ? field.offset : rt::round_up(record, own);
     shape.fields.push_back({field.field_id, int(shape.lists.size()), offset, int(field.size)});
     record = std::max(record, offset + field.size);
     alignment = std::lcm(alignment, own);
@@ -50,9 +47,9 @@ void add_group(Shape& shape, const InstanceLayoutConstraints::FieldGroup& group,
   shape.alignment = std::lcm(shape.alignment, alignment);
   std::vector<Piece>& pieces = shape.lists.emplace_back();
   for (const Box& box : covering) {
-    const size_t start = aligned_to(shape.bytes, alignment);
+    const size_t start = rt::round_up(shape.bytes, alignment);
     Piece& piece = pieces.emplace_back(Piece{box, PieceLayoutTypes::AffineLayoutType, start, {}});
-    size_t stride = aligned_to(record, alignment);
+    size_t stride = rt::round_up(record, alignment);
     for (const int dim : order) {
       piece.strides[dim] = stride;
       piece.origin -= size_t(box.lo[dim]) * stride;

@@ -41,8 +41,7 @@ const NvrtcLibrary& nvrtc_for_copies() {
   } catch (const LoadError& error) {
     throw Unavailable(
         fmt::format("strided copies on a GPU need NVRTC: run `pip install 'treadle[cuda]'`, or "
-                    "install the CUDA "
-                    "toolkit ({})",
+                    "install the CUDA toolkit ({})",
                     error.what()));
   }
 }
