@@ -14,7 +14,7 @@ extern "C" __global__ void count() { ++counter; }
 extern "C" __global__ void crash() { __trap(); }
 extern "C" __global__ void mix(unsigned* target, const unsigned* a, const unsigned* b, int delay) {
   const unsigned sum = 3 * *a + *b + 1;
-  for (volatile int i = 0; i < delay; i = i + 1) {}
+  for (const long long start = clock64(); clock64() - start < delay;) {}
   *target = sum;
 })";
 
