@@ -2,7 +2,7 @@
 #
 #   make demo       a heat simulation, compiled, beside NumPy
 #   make test       the C++ and Python tests
-#   make wheel      a wheel in dist/
+#   make wheel      a manylinux wheel in dist/
 #   make sanitize   the C++ tests under AddressSanitizer and UndefinedBehaviorSanitizer
 #   make races      the runtime's tests under ThreadSanitizer
 #   make lint       clang-format, ruff, mypy and clang-tidy
@@ -42,9 +42,13 @@ test: build .venv/has-test
 	$(CTEST) --test-dir build/release
 	.venv/bin/python -m pytest -q -n $(JOBS) --maxprocesses 8
 
-wheel: build
-	rm -f dist/treadle-*.whl
-	.venv/bin/pip wheel --quiet --no-deps --no-build-isolation --config-settings=build-dir=build/release -w dist .
+# MPI and Clang stay the machine's own, as CUDA does, which is never linked.
+wheel: build .venv/has-wheel
+	rm -f dist/treadle-*.whl build/release/treadle-*.whl
+	.venv/bin/pip wheel --quiet --no-deps --no-build-isolation \
+		--config-settings=build-dir=build/release -w build/release .
+	PATH="$(VENV)/bin:$$PATH" auditwheel repair -w dist build/release/treadle-*.whl \
+		--exclude 'libmpi*' --exclude 'libclang-cpp*' --exclude 'libLLVM*'
 
 check-wheel: wheel
 	tools/check-wheel $(PYTHON) dist/treadle-*.whl
@@ -97,7 +101,7 @@ checked-tree: .venv/has-test
 	test -x .venv/bin/pip || $(PYTHON) -m venv .venv
 	$(call pip_install,$(EXTRAS))
 
-.venv/has-test .venv/has-lint: .venv/has-%: .venv/has-base
+.venv/has-test .venv/has-lint .venv/has-wheel: .venv/has-%: .venv/has-base
 	$(call pip_install,$*)
 
 define pip_install

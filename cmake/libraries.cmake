@@ -11,6 +11,14 @@ function(treadle_expose_folder target)
     $<BUILD_INTERFACE:${visible}> $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 endfunction()
 
+# Gives `target` the same run path in the build as when it is installed: the further arguments, and
+# the folders of its libraries. Otherwise CMake pads the build's with empty entries, which make the
+# loader search the working folder.
+function(treadle_run_path target)
+  set_target_properties(${target} PROPERTIES
+    INSTALL_RPATH "${ARGN}" INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
+endfunction()
+
 # Makes each further argument, a file, "embedded/<file name>.inc": a string literal to #include.
 function(treadle_embed target)
   foreach(file IN LISTS ARGN)

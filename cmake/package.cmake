@@ -1,28 +1,46 @@
-# What a wheel holds besides python/treadle: the extension, the command, the benchmarks, and the
-# shared libraries that a machine without the build's packages would lack.
+# What a wheel holds besides python/treadle. `make wheel` then has auditwheel add the shared
+# libraries that a machine without the build's packages would lack.
 
-# RPATH rather than RUNPATH, since the bundled libraries must find each other through it too.
-target_link_options(treadle_python PRIVATE LINKER:--disable-new-dtags)
-target_link_options(treadle_cli PRIVATE LINKER:--disable-new-dtags)
-set_target_properties(treadle_python PROPERTIES INSTALL_RPATH $ORIGIN/lib)
-set_target_properties(treadle_cli PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
-install(TARGETS treadle_python treadle_cli
+install(TARGETS treadle_python treadle_cli treadle_realm
   LIBRARY DESTINATION treadle COMPONENT wheel
-  RUNTIME DESTINATION treadle/bin COMPONENT wheel)
+  RUNTIME DESTINATION treadle/bin COMPONENT wheel
+  ARCHIVE DESTINATION treadle/lib COMPONENT wheel)
 if(TARGET treadle_mpi)
   install(TARGETS treadle_mpi LIBRARY DESTINATION treadle/lib COMPONENT wheel)
 endif()
+install(DIRECTORY include DESTINATION treadle COMPONENT wheel)
 install(DIRECTORY bench DESTINATION treadle COMPONENT wheel FILES_MATCHING
   PATTERN *.py PATTERN *.c PATTERN *.csv PATTERN __pycache__ EXCLUDE)
 
-# A wheel cannot hold links, so each library is copied under the name that the loader asks for.
-install(CODE [[
-  file(GET_RUNTIME_DEPENDENCIES RESOLVED_DEPENDENCIES_VAR libraries
-    MODULES $<TARGET_FILE:treadle_python> EXECUTABLES $<TARGET_FILE:treadle_cli>
-    PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|mvec|dl|rt|pthread|gcc_s|stdc\\+\\+)\\.so")
-  foreach(library IN LISTS libraries)
-    cmake_path(GET library FILENAME name)
-    file(REAL_PATH ${library} file)
-    file(INSTALL ${file} DESTINATION ${CMAKE_INSTALL_PREFIX}/treadle/lib RENAME ${name})
-  endforeach()
-]] COMPONENT wheel)
+if(TREADLE_TESTS AND NOT TREADLE_SANITIZE)
+  add_test(NAME RunPaths.LeaveOutTheWorkingFolder
+    COMMAND ${CMAKE_READELF} -d $<TARGET_FILE:treadle_python> $<TARGET_FILE:treadle_cli>)
+  set_tests_properties(RunPaths.LeaveOutTheWorkingFolder PROPERTIES
+    FAIL_REGULAR_EXPRESSION "path: .:|::|:.\n")
+endif()
+
+if(NOT SKBUILD)
+  return()
+endif()
+
+# Adds the licence in `file`, if this system has it, as `name`.
+function(treadle_add_licence name file)
+  if(EXISTS ${file})
+    file(REAL_PATH ${file} file)
+    install(FILES ${file} DESTINATION ${SKBUILD_METADATA_DIR}/licenses/others RENAME ${name}
+      COMPONENT wheel)
+  endif()
+endfunction()
+
+treadle_add_licence(NOTICE ${CMAKE_CURRENT_LIST_DIR}/wheel_notice.txt)
+foreach(library IN ITEMS cli11 fmt gmp graphviz isl xxhash yaml-cpp)
+  treadle_add_licence(${library} /usr/share/doc/lib${library}-dev/copyright)
+endforeach()
+treadle_add_licence(nlohmann-json /usr/share/doc/nlohmann-json3-dev/copyright)
+foreach(licence IN ITEMS GPL-3 LGPL-3)
+  treadle_add_licence(${licence} /usr/share/common-licenses/${licence})
+endforeach()
+file(GLOB nanobind_licence ${nanobind_ROOT}/../../nanobind-*.dist-info/licenses/LICENSE)
+treadle_add_licence(nanobind "${nanobind_licence}")
+# Its licence stands at the top of its headers.
+treadle_add_licence(robin-map ${nanobind_ROOT}/../ext/robin_map/include/tsl/robin_map.h)

@@ -10,7 +10,6 @@ write_basic_package_version_file(TreadleConfigVersion.cmake COMPATIBILITY SameMi
 install(TARGETS treadle_runtime treadle_support EXPORT treadle_targets
   ARCHIVE DESTINATION lib COMPONENT runtime INCLUDES DESTINATION include)
 if(TARGET treadle_mpi)
-  set_target_properties(treadle_mpi PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS treadle_mpi LIBRARY DESTINATION lib COMPONENT runtime)
 endif()
 install(EXPORT treadle_targets NAMESPACE Treadle:: FILE TreadleTargets.cmake
@@ -45,8 +44,8 @@ if(TREADLE_TESTS AND NOT TREADLE_SANITIZE)
       --build-options -DCMAKE_PREFIX_PATH=${prefix} -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}
         -DCMAKE_CUDA_COMPILER=${TREADLE_NVCC})
   add_test(NAME RuntimePackage.RunsTheCudaExample
-    COMMAND sh -c "test -e /dev/nvidiactl || test -e /dev/dxg || exec echo needs a GPU; exec ./saxpy"
-    WORKING_DIRECTORY ${prefix}/cuda-examples)
+    COMMAND sh -c "test -e /dev/nvidiactl || test -e /dev/dxg || exec echo needs a GPU; exec \"$0\""
+      ${prefix}/cuda-examples/saxpy)
   set_tests_properties(RuntimePackage.BuildsTheCudaExample PROPERTIES
     FIXTURES_REQUIRED runtime_package FIXTURES_SETUP cuda_example)
   set_tests_properties(RuntimePackage.RunsTheCudaExample PROPERTIES FIXTURES_REQUIRED cuda_example

@@ -7,9 +7,7 @@ treadle_expose_folder(treadle_python)
 target_link_libraries(treadle_python PRIVATE
   treadle_inspect treadle_standalone treadle_mesh treadle_frontend_python treadle_nanobind)
 target_compile_definitions(treadle_python PRIVATE TREADLE_VERSION="${PROJECT_VERSION}")
-if(TARGET treadle_mpi)
-  set_target_properties(treadle_python PROPERTIES BUILD_RPATH $<TARGET_FILE_DIR:treadle_mpi>)
-endif()
+treadle_run_path(treadle_python $ORIGIN/lib)
 # Nothing but the module's entry point is exported, so no other extension's libraries meet ours.
 target_link_options(treadle_python PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(treadle_python PROPERTIES
@@ -17,7 +15,8 @@ set_target_properties(treadle_python PROPERTIES
 
 file(GLOB scripts CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/python/treadle/*.py*)
 file(MAKE_DIRECTORY ${TREADLE_PACKAGE_DIR})
-foreach(script IN LISTS scripts ITEMS ${PROJECT_SOURCE_DIR}/bench ${PROJECT_BINARY_DIR}/bin)
+foreach(script IN LISTS scripts ITEMS ${PROJECT_SOURCE_DIR}/bench
+    ${PROJECT_BINARY_DIR}/bin ${PROJECT_BINARY_DIR}/lib)
   cmake_path(GET script FILENAME name)
   file(CREATE_LINK ${script} ${TREADLE_PACKAGE_DIR}/${name} SYMBOLIC)
 endforeach()
