@@ -4,6 +4,7 @@
 
 #include "passes/arrays/twins.h"
 #include "passes/common.h"
+#include "passes/scopes.h"
 
 namespace treadle::passes {
 namespace {
@@ -146,19 +147,17 @@ Function tile_time_loops(
     const Function& function, const analysis::Memory& memory, Remarks& remarks,
     FunctionRef<std::variant<Stmt, Refusal>(const Stmt&, const TimeLoop&)> tile) {
   const analysis::Sizes sizes(function);
-  const auto visit = [&](const auto& self, const Stmt& stmt) -> Stmt {
-    if (is_parallel(stmt)) return stmt;
-    if (stmt.is<Loop>() && std::ranges::any_of(statements(stmt.as<Loop>()->body), &Stmt::is<Map>)) {
-      const auto found = Recogniser(stmt, memory, sizes).recognise();
-      const auto* loop = std::get_if<TimeLoop>(&found);
-      const auto tiled = loop != nullptr ? tile(stmt, *loop) : std::get<Refusal>(found);
-      if (const auto* done = std::get_if<Stmt>(&tiled)) return *done;
-      if (const auto& reason = std::get<Refusal>(tiled); !reason.empty())
-        remarks.missed(stmt.where(), "is not tiled in time: " + reason);
-    }
-    return map_children(stmt, [&](const Stmt& child) { return self(self, child); });
-  };
-  return function.with_body(visit(visit, function.body));
+  return function.with_body(rewrite_outer(function.body, [&](const Stmt& stmt) {
+    if (!stmt.is<Loop>() || std::ranges::none_of(statements(body_of(stmt)), &Stmt::is<Map>))
+      return Stmt();
+    const auto found = Recogniser(stmt, memory, sizes).recognise();
+    const auto* loop = std::get_if<TimeLoop>(&found);
+    const auto tiled = loop != nullptr ? tile(stmt, *loop) : std::get<Refusal>(found);
+    if (const auto* done = std::get_if<Stmt>(&tiled)) return *done;
+    if (const auto& reason = std::get<Refusal>(tiled); !reason.empty())
+      remarks.missed(stmt.where(), "is not tiled in time: " + reason);
+    return Stmt();
+  }));
 }
 
 }  // namespace treadle::passes

@@ -24,8 +24,7 @@ bool is_short(const Axis& axis, int64_t most) {
 }
 
 bool is_free_of(const Expr& expr, const Axes& axes) {
-  return !expr.reads_memory() &&
-         std::ranges::none_of(axes, [&](const Axis& axis) { return uses(expr, axis.var); });
+  return !expr.reads_memory() && !varies_along(expr, axes);
 }
 
 }  // namespace

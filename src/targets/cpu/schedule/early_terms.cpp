@@ -8,6 +8,7 @@
 #include "ir/builder.h"
 #include "ir/linear.h"
 #include "passes/common.h"
+#include "passes/scopes.h"
 
 namespace treadle::cpu {
 namespace {
@@ -69,17 +70,13 @@ Function reduce_early_terms(const Function& function, passes::Remarks& remarks) 
   const analysis::Memory memory(function);
   const analysis::Sizes sizes(function);
   const analysis::Dependences dependences(memory);
-  const auto visit = [&](const auto& self, const Stmt& stmt) -> Stmt {
-    if (is_parallel(stmt)) return stmt;
-    if (stmt.is<Loop>() && sizes.points(axes_of(stmt)) >= fewest_steps) {
-      if (Stmt blocked = in_blocks_of_steps(stmt, dependences); !blocked.empty()) {
-        remarks.done(stmt.where(), "reduces over earlier steps for many steps at once");
-        return blocked;
-      }
-    }
-    return map_children(stmt, [&](const Stmt& child) { return self(self, child); });
-  };
-  return function.with_body(visit(visit, function.body));
+  return function.with_body(passes::rewrite_outer(function.body, [&](const Stmt& stmt) {
+    if (!stmt.is<Loop>() || sizes.points(axes_of(stmt)) < fewest_steps) return Stmt();
+    Stmt blocked = in_blocks_of_steps(stmt, dependences);
+    if (!blocked.empty())
+      remarks.done(stmt.where(), "reduces over earlier steps for many steps at once");
+    return blocked;
+  }));
 }
 
 }  // namespace treadle::cpu

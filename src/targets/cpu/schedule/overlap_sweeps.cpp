@@ -3,6 +3,7 @@
 #include "analysis/cost.h"
 #include "passes/common.h"
 #include "passes/loops/skew.h"
+#include "passes/scopes.h"
 #include "targets/cpu/schedule/straight.h"
 
 namespace treadle::cpu {
@@ -45,15 +46,12 @@ Function overlap_sweeps(const Function& function, passes::Remarks& remarks) {
   const analysis::Memory memory(function);
   const analysis::Dependences dependences(memory);
   const auto facts = analysis::Facts::throughout(function);
-  const auto change = [&](const auto& self, const Stmt& stmt) -> Stmt {
-    if (is_parallel(stmt)) return stmt;
+  return function.with_body(passes::rewrite_outer(function.body, [&](const Stmt& stmt) {
     Stmt fronts = is_candidate(stmt) ? passes::in_wavefronts(stmt, dependences, facts) : Stmt();
-    if (fronts.empty())
-      return map_children(stmt, [&](const Stmt& child) { return self(self, child); });
-    remarks.done(stmt.where(), "starts each iteration a few rows behind the one before");
+    if (!fronts.empty())
+      remarks.done(stmt.where(), "starts each iteration a few rows behind the one before");
     return fronts;
-  };
-  return function.with_body(change(change, function.body));
+  }));
 }
 
 }  // namespace treadle::cpu
