@@ -62,8 +62,19 @@ Layout Layout::dense(Exprs shape) {
 }
 
 Expr Layout::offset(const Exprs& indices) const {
+  Exprs at = indices;
+  // Row `k // n` and column `k % n` of dense rows are element `k`, whatever `n` is.
+  for (size_t d = 1; d < at.size() && d < shape.size(); ++d) {
+    if (!at[d].is(Op::Mod) || at[d - 1] != floor_div(at[d][0], at[d][1]) ||
+        (at[d][1] != shape[d] && at[d][1] != max(shape[d], 1)) ||
+        strides[d - 1] != strides[d] * shape[d]) {
+      continue;
+    }
+    at[d - 1] = 0;
+    at[d] = Expr(at[d][0]);
+  }
   Expr sum = 0;
-  for (size_t d = 0; d < indices.size(); ++d) sum = sum + indices[d] * strides[d];
+  for (size_t d = 0; d < at.size(); ++d) sum = sum + at[d] * strides[d];
   return sum;
 }
 
