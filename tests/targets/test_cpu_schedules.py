@@ -1,6 +1,7 @@
 """Each way in which the CPU's schedule moves work about gives NumPy's bits."""
 
 import functools
+import re
 
 import numpy as np
 import pytest
@@ -308,3 +309,23 @@ def test_an_arm_that_is_not_taken_raises_nothing_and_loads_nothing():
     assert compiled(np.array([-5, -(2**40), -7]), 2**62) == 2**62
     with pytest.raises(OverflowError):
         compiled(np.array([-5, 2**40, -7]), 2**62)
+
+
+def column_totals(a):
+    return a.sum(axis=0)
+
+
+def picked(a):
+    return a[a > 3]
+
+
+@pytest.mark.parametrize("function", [column_totals, picked])
+@pytest.mark.parametrize("shape", [(901, 70), (11, 90, 71)])
+def test_no_vector_loop_divides_by_a_size_that_varies(function, shape):
+    compiled = treadle.jit(function, target="cpu")
+    for more in range(3):
+        args = (random(*(extent + more for extent in shape)),)
+        assert_agrees(compiled, lambda args=args: args, exact=True)
+    loops = re.findall(r"( +)#pragma omp simd\n(.*?)\n\1}", compiled.source(*args), re.DOTALL)
+    assert loops
+    assert not any(re.search(r"tr_floor_div|tr_mod|\) [/%] [a-z]", body) for _, body in loops)

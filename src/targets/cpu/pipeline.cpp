@@ -14,6 +14,7 @@
 #include "passes/sweeps/fold_sweeps.h"
 #include "passes/sweeps/split_interiors.h"
 #include "targets/cpu/schedule/early_terms.h"
+#include "targets/cpu/schedule/hoist_divisions.h"
 #include "targets/cpu/schedule/interleave.h"
 #include "targets/cpu/schedule/keep_room.h"
 #include "targets/cpu/schedule/lay_out.h"
@@ -110,6 +111,7 @@ passes::Pipeline pipeline(const Machine& machine) {
       {"free_early", passes::free_early, /*needs_unscheduled=*/true},
       {"prefetch_rows", on_machine(prefetch_rows), /*needs_unscheduled=*/true},
       {"stream_stores", stream_stores, /*needs_unscheduled=*/true},
+      {"hoist_divisions", hoist_divisions, /*needs_unscheduled=*/true},
       {"keep_room", keep_room, /*needs_unscheduled=*/true},
   };
 }

@@ -41,14 +41,6 @@ int64_t unrolled_length(const Stmt& stmt) {
          (loop != nullptr ? loop->axis.extent().integer().value_or(1) : 1);
 }
 
-bool divides_at_run_time(const Expr& expr) {
-  bool found = false;
-  walk(expr, [&](const Expr& part) {
-    found |= (part.is(Op::FloorDiv) || part.is(Op::Mod)) && part[1].constant() == nullptr;
-  });
-  return found;
-}
-
 int widest_result(const Reduce& reduce) {
   int bytes = 1;
   for (const Reduction& reduction : reduce.reductions)
@@ -206,15 +198,9 @@ class Vectorizer {
     }
     remarks_.done(where, "reduces in vectors");
     Builder builder(where);
-    // The Lets below hide what is known of it.
-    const Expr length = max(axis.extent(), 0);
-    if (length.constant() != nullptr) {
-      passes::declare_results(builder, reduce, in_vectors(builder, reduce, length, lanes));
+    if (axis.extent().constant() != nullptr) {
+      passes::declare_results(builder, reduce, in_vectors(builder, reduce, lanes));
       return builder.finish();
-    }
-    // Bounds would otherwise stand in every index, and a C compiler may not hoist a division.
-    for (Expr* bound : {&reduce.axes[0].begin, &reduce.axes[0].end}) {
-      if (divides_at_run_time(*bound)) *bound = builder.let("bound", *bound);
     }
     // Setting up the lanes and joining them would take longer than a few terms do.
     std::vector<Buffer> results;
@@ -229,7 +215,7 @@ class Vectorizer {
       neutral.emplace_back(identity(op, result.type()));
     builder.branch(
         lt(axis.extent(), lanes), [&] { keep(in_turn(builder, reduce, neutral, axis.begin)); },
-        [&] { keep(in_vectors(builder, reduce, length, lanes)); });
+        [&] { keep(in_vectors(builder, reduce, lanes)); });
     Exprs values;
     values.reserve(results.size());
     for (const Buffer& result : results) values.push_back(load(result));
@@ -249,16 +235,15 @@ class Vectorizer {
     return so_far;
   }
 
-  Exprs in_vectors(Builder& builder, const Reduce& reduce, const Expr& known_length,
-                   int lanes) const {
+  Exprs in_vectors(Builder& builder, const Reduce& reduce, int lanes) const {
     const Axis& axis = reduce.axes[0];
     const Expr length = max(axis.extent(), 0);
     const Expr steps = floor_div(length, lanes);
-    Totals totals(builder, reduce, facts_.range(known_length).high / lanes, lanes, lanes);
+    Totals totals(builder, reduce, facts_.range(length).high / lanes, lanes, lanes);
     const auto iteration = [&](const Expr& step, const Expr& lane) {
       return passes::add_iteration(builder, reduce, {{axis.var, axis.begin + step * lanes + lane}});
     };
-    add_steps(builder, totals, reduce, steps, lanes, sizes_.count(known_length) / lanes, iteration);
+    add_steps(builder, totals, reduce, steps, lanes, sizes_.count(length) / lanes, iteration);
     // Every count of lanes is a constant, so that the totals stay in registers.
     const Expr rest = builder.let("rest", mod(length, lanes));
     for (int part = lanes / 2; part >= shortest_vector; part /= 2) {
