@@ -46,10 +46,10 @@ def _arguments(case: tuple[Any, ...]) -> list[Any]:
 
 def _measure(mesh: Mesh, scale: float) -> dict[str, list[float]]:
     cases = _cases(mesh is None, scale)
-    return {
-        "probes": measure_probes(mesh),
-        "programs": [seconds(mesh, case[0], *_arguments(case)) for case in cases],
-    }
+    before = measure_probes(mesh)
+    times = [seconds(mesh, case[0], *_arguments(case)) for case in cases]
+    # One stall would spoil every figure, and is likeliest while a job starts.
+    return {"probes": list(map(min, before, measure_probes(mesh))), "programs": times}
 
 
 def _compare(mesh: Mesh, scale: float, measured: dict[str, list[float]]) -> float:

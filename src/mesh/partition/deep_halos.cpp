@@ -18,7 +18,7 @@ constexpr int most_steps_unasked = 32;
 constexpr double most_redundancy = 0.1;
 /// And to take two steps, on blocks so large that a pass over memory is what a step costs.
 constexpr double most_for_two_steps = 0.6;
-constexpr double large_block = 1 << 16;
+constexpr double large_block = 1 << 17;
 
 /// Stale values pass through it, so nothing in it may fail or index by data.
 bool is_sweep(const Outline& stage, const Stmt& loop, const Setting& setting) {
