@@ -1,6 +1,7 @@
 // Index spaces, instances and copies.
 #include <filesystem>
 #include <fstream>
+#include <numeric>
 
 #include "realm/program.h"
 
@@ -135,6 +136,28 @@ TEST_F(RealmData, CopiesBetweenPiecesRecordsAndOrders) {
   });
   EXPECT_THAT([&] { space.bounds.copy(field_of(pieces, 9), field_of(records, 9), {}); },
               ThrowsMessage<std::exception>(HasSubstr("the source has 22 of the 48 points")));
+}
+
+TEST_F(RealmData, CopiesBetweenManyPiecesThatAreCutDifferently) {
+  constexpr int count = 3000;
+  const Line all(Rect<1>(0, count - 1));
+  const auto in_pieces_of = [&](int length) {
+    std::vector<Rect<1>> pieces;
+    for (int end = count; end > 0; end -= length) pieces.emplace_back(end - length, end - 1);
+    RegionInstance instance;
+    RegionInstance::create_instance(
+        instance, system,
+        InstanceLayoutGeneric::choose_instance_layout(
+            all, pieces, {std::vector<size_t>{sizeof(int)}, 0}, std::array{0}.data()),
+        {});
+    return instance;
+  };
+  std::vector<int> values(count);
+  std::iota(values.begin(), values.end(), 1);
+  const std::array stages{holding(values), in_pieces_of(3), in_pieces_of(5),
+                          holding(std::vector<int>(count))};
+  for (int i = 0; i < 3; ++i) all.copy(field_of(stages[i]), field_of(stages[i + 1]), {}).wait();
+  EXPECT_EQ(values_of(stages[3]), values);
 }
 
 TEST_F(RealmData, ReducesByApplyFoldAndFill) {

@@ -13,19 +13,45 @@
 namespace treadle::runtime {
 namespace {
 
-/// Calls `visit(points, piece)` for each piece that has points of `space`.
-void for_each_piece(const IndexSpace& space, const PiecedField& field, const char* role,
-                    FunctionRef<void(const IndexSpace&, const FieldOf&)> visit) {
-  std::int64_t found = 0;
-  for (const FieldOf& piece : field) {
-    const IndexSpace points = space.intersection(piece.view->bounds);
-    if (points.volume() > 0) visit(points, piece);
-    found += points.volume();
+/// A field's pieces in order along the highest dimension, so that those of a part are soon found.
+class SortedPieces {
+ public:
+  SortedPieces(const PiecedField& field, int rank, const char* role) : dim_(rank - 1), role_(role) {
+    entries_.reserve(field.size());
+    for (const FieldOf& piece : field)
+      entries_.push_back({&piece, piece.view->bounds.lo[dim_], piece.view->bounds.hi[dim_]});
+    std::ranges::sort(entries_, {}, &Entry::first);
+    for (std::size_t i = 1; i < entries_.size(); ++i)
+      entries_[i].reach = std::max(entries_[i].reach, entries_[i - 1].reach);
   }
-  if (found == space.volume()) return;
-  throw InvalidArgument(fmt::format("the {} has {} of the {} points that a copy needs in {}", role,
-                                    found, space.volume(), space.bounds().text()));
-}
+
+  /// Calls `visit(points, piece)` for each piece that has points of `space`.
+  void for_each(const IndexSpace& space,
+                FunctionRef<void(const IndexSpace&, const FieldOf&)> visit) const {
+    const Rect& bounds = space.bounds();
+    std::int64_t found = 0;
+    for (auto entry = std::ranges::lower_bound(entries_, bounds.lo[dim_], {}, &Entry::reach);
+         entry != entries_.end() && entry->first <= bounds.hi[dim_]; ++entry) {
+      const IndexSpace points = space.intersection(entry->piece->view->bounds);
+      if (points.volume() > 0) visit(points, *entry->piece);
+      found += points.volume();
+    }
+    if (found == space.volume()) return;
+    throw InvalidArgument(fmt::format("the {} has {} of the {} points that a copy needs in {}",
+                                      role_, found, space.volume(), bounds.text()));
+  }
+
+ private:
+  struct Entry {
+    const FieldOf* piece;
+    std::int64_t first;
+    std::int64_t reach;  ///< The last coordinate of this piece and all before it.
+  };
+
+  int dim_;
+  const char* role_;
+  std::vector<Entry> entries_;
+};
 
 bool same_points(const IndexSpace& a, const IndexSpace& b) {
   return a.rects().data() == b.rects().data() || std::ranges::equal(a.rects(), b.rects());
@@ -67,18 +93,19 @@ void plan_leg(const IndexSpace& space, const CopyLeg& leg, std::vector<CopyReque
     }
     requests.push_back({.space = points, .fields = {{to, from}}, .reduction = leg.reduction});
   };
+  const int rank = space.bounds().rank;
+  const SortedPieces partners(other.via ? other.via->indices : other.elements, rank,
+                              other.via ? "field of indices" : "source");
   const auto add = [&](const IndexSpace& points, const FieldOf& at) {
     if (!leg.pattern.empty()) {
       requests.push_back({points, Movement::fill, {{at, {}}}, leg.pattern});
-    } else if (other.via) {
-      for_each_piece(points, other.via->indices, "field of indices",
-                     [&](const IndexSpace& part, const FieldOf& i) { add_indirect(part, at, i); });
-    } else {
-      for_each_piece(points, other.elements, "source",
-                     [&](const IndexSpace& part, const FieldOf& s) { add_direct(part, at, s); });
+      return;
     }
+    partners.for_each(points, [&](const IndexSpace& part, const FieldOf& partner) {
+      other.via ? add_indirect(part, at, partner) : add_direct(part, at, partner);
+    });
   };
-  for_each_piece(space, direct.elements, scatters ? "source" : "target", add);
+  SortedPieces(direct.elements, rank, scatters ? "source" : "target").for_each(space, add);
 }
 
 /// As scratch_side(), but on the GPU that has `field`, if one of this process does.

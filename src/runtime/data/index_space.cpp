@@ -93,6 +93,16 @@ std::vector<Rect> union_less(int rank, std::span<const Rect> rects, std::span<co
   return disjoint_union(std::move(all), rank - 1);
 }
 
+/// Those that reach between `lo` and `hi` along `dim`. A space's rectangles that share the higher
+/// dimensions are equal or apart in it, and in order.
+std::span<const Rect> meeting(std::span<const Rect> rects, int dim, const Point& lo,
+                              const Point& hi) {
+  const auto first =
+      std::ranges::partition_point(rects, [&](const Rect& r) { return r.hi[dim] < lo[dim]; });
+  return {first, std::partition_point(first, rects.end(),
+                                      [&](const Rect& r) { return r.lo[dim] <= hi[dim]; })};
+}
+
 }  // namespace
 
 std::vector<Rect> disjoint_rects(int rank, std::span<const Rect> rects) {
@@ -208,21 +218,15 @@ IndexSpace IndexSpace::within(const Rect& rect) const {
   if (rect.contains(bounds_)) return *this;
   if (const Rect both = bounds_.intersection(rect); dense() && !both.empty()) return both;
   std::vector<Rect> clipped;
-  for (const Rect& own : rects()) {
+  for (const Rect& own : meeting(rects(), bounds_.rank - 1, rect.lo, rect.hi)) {
     if (const Rect part = own.intersection(rect); !part.empty()) clipped.push_back(part);
   }
   return {bounds_.rank, std::move(clipped)};
 }
 
-/// Along each dimension in turn, rectangles that share the higher ones are equal or apart.
 bool IndexSpace::contains(const Point& point) const {
   std::span<const Rect> left = rects();
-  for (int d = max_dimensions - 1; d >= 0; --d) {
-    left = {std::ranges::partition_point(left, [&](const Rect& r) { return r.hi[d] < point[d]; }),
-            left.end()};
-    left = {left.begin(),
-            std::ranges::partition_point(left, [&](const Rect& r) { return r.lo[d] <= point[d]; })};
-  }
+  for (int d = max_dimensions - 1; d >= 0; --d) left = meeting(left, d, point, point);
   return !left.empty();
 }
 

@@ -37,6 +37,9 @@ TEST(IndexSpaces, IntersectAndSubtractAsSetsDo) {
     for (const Point& point : points_in(a.rects())) (b.contains(point) ? both : only).insert(point);
     ASSERT_EQ(points_in(a.intersection(b).rects()), both) << trial;
     ASSERT_EQ(points_in(a.difference(b).rects()), only) << trial;
+    ASSERT_EQ(points_in(a.within(b.bounds()).rects()),
+              points_in(a.difference(a.difference(b.bounds())).rects()))
+        << trial;
   }
 }
 
