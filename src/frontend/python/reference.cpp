@@ -54,7 +54,8 @@ std::string reference() {
       "--- | --- |\n";
   for (const auto& [what, limit] : {
            std::pair{"iterations of a loop that must be unrolled", limits::unrolled_iterations},
-           {"calls within calls, a recursion's included", limits::call_depth},
+           {"calls within calls, a recursion's included; or containers within one another",
+            limits::call_depth},
            {"statements and expressions within one another, through calls too", limits::nesting},
            {"statements and expressions in all, after inlining and unrolling", limits::steps},
            {"passes over an inner loop; each loop around it that changes a type may double them",
@@ -62,7 +63,7 @@ std::string reference() {
            {"items of a tuple, list or dict that is passed in or has unlike items", limits::items},
            {"values in one `return` that are an array on one path and something else on another",
             limits::returned_choices},
-           {"dimensions of an array", int{TR_MAX_RANK}},
+           {"dimensions of an array; an argument with more raises `ValueError`", int{TR_MAX_RANK}},
        }) {
     text += fmt::format("| {} | {} |\n", what, limit);
   }

@@ -97,6 +97,8 @@ m[mask] *= gaps[mask]; v[picks] += w[0]; s[1:] += s[:-1]; t[..., 0] = t[None, ..
 
 # These run for float64 alone.
 FLOATS = """
+np.roll(v, (1,) * 4096, 0), np.roll(m, (n, 1, k), (0, 1, 0))
+np.einsum("ii->i", m[:, :4].T[:, : len(s)])[...] = 1; np.full_like(counts, x * 100), np.delete(t, np.s_[1:2], 1).ravel("K")
 np.copyto(picks, counts[:5].astype(np.uint64)); np.copyto(v, m[:1, :1]); None
 np.select([counts > 1], [counts], -1), np.average(t, (2, 0), t[:, 0].T ** 2)
 np.digitize(v, counts[[3, 0, 2]]), np.digitize(v, np.array([-100, 100], np.int8))
@@ -275,6 +277,9 @@ math.exp(x * 1000)
 max(v[:0])
 functools.reduce(operator.add, v[:0])
 math.gcd(x, 2)
+np.delete(point, 0, -1)
+v[picks * 9] = w; None
+np.stack([point, m], -1)
 np.digitize(v, [1, 3, 2])
 np.take(v, v)
 np.take(v, picks, mode="nearest")

@@ -37,6 +37,10 @@ REFUSED = [
         + f"{' ' * 16}s += a[0]\ns",
         "nested loops that change the type of a variable, such as `s`",
     ),
+    ("for k in range(1025):\n    a = a - a[None].sum(k % 2)\na", "at most 1024 iterations"),
+    ("t = ()\nfor _ in (0,) * 99:\n    t = (t,)\nlen(t)", "tuples that are nested more than 48"),
+    ("list(itertools.product(a, repeat=3000))", "code that is nested more than 600 deep"),
+    ("list(itertools.product(a, repeat=10**9))", "so long a tuple"),
     ("a.reshape((1,) * 12 + (3,))", "more than 12 dimensions"),
 ]
 

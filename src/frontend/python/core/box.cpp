@@ -1,9 +1,29 @@
 #include "frontend/python/core/box.h"
 
+#include <fmt/core.h>
+
+#include "frontend/python/core/limits.h"
 #include "frontend/python/core/program.h"
 #include "frontend/python/core/state.h"
 
 namespace treadle::python {
+namespace {
+
+void store_within(const Value& value, const std::string& name, int depth) {
+  if (const auto* array = value.as<Array>()) array->stored(name);
+  const auto* tuple = value.as<Tuple>();
+  const auto* callable = value.as<Callable>();
+  if (tuple == nullptr && callable == nullptr) return;
+  if (depth > limits::call_depth) {
+    refuse(
+        fmt::format("cannot compile tuples that are nested more than {} deep", limits::call_depth),
+        "Keep the items in one list, or in an array.");
+  }
+  for (const Value& item : tuple != nullptr ? tuple->items : callable->held)
+    store_within(item, name, depth + 1);
+}
+
+}  // namespace
 
 BoxPtr new_box(std::string name, const Value& value) {
   materialise(value, name);
@@ -33,14 +53,6 @@ void undo_to(size_t count) {
   }
 }
 
-void materialise(const Value& value, const std::string& name) {
-  if (const auto* array = value.as<Array>()) array->stored(name);
-  if (const auto* tuple = value.as<Tuple>()) {
-    for (const Value& item : tuple->items) materialise(item, name);
-  }
-  if (const auto* callable = value.as<Callable>()) {
-    for (const Value& item : callable->held) materialise(item, name);
-  }
-}
+void materialise(const Value& value, const std::string& name) { store_within(value, name, 0); }
 
 }  // namespace treadle::python

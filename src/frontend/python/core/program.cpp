@@ -166,8 +166,12 @@ int64_t constant_of(const Expr& expr, std::string_view what) {
   if (const auto known = plain.integer()) return *known;
   const auto hint = hinted_value(plain);
   if (!hint) {
-    throw NotConstant(fmt::format("cannot compile {} that is known only at run time", what),
-                      "Make it a constant, an integer argument or an expression of shapes.",
+    std::string remedy = "Make it a constant, an integer argument or an expression of shapes.";
+    if (!state().loops.empty()) {
+      remedy += fmt::format(" It may depend on the counter of a loop of at most {} iterations.",
+                            limits::unrolled_iterations);
+    }
+    throw NotConstant(fmt::format("cannot compile {} that is known only at run time", what), remedy,
                       birth_of(plain));
   }
   if (plain.var() != nullptr) {

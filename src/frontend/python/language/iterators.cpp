@@ -143,6 +143,7 @@ Value cartesian(const Values& iterables) {
   for (const Value& iterable : iterables) sequences.push_back(to_sequence(iterable));
   return new_iterator([sequences](Consumer consumer) {
     const std::function<void(const Values&)> extend = [&](const Values& chosen) {
+      const At level(code().location());
       if (chosen.size() == sequences.size()) return consumer(Tuple{chosen});
       for_each(sequence_iterator(sequences[chosen.size()]), [&](const Value& item, Exits) {
         Values longer = chosen;
@@ -155,11 +156,8 @@ Value cartesian(const Values& iterables) {
 }
 
 Value itertools_product(const Call& c) {
-  Values all;
-  for (int64_t k = constant_of(to_index(c["repeat"]), "a count"); k > 0; --k) {
-    for (const Value& iterable : items_of(c[0])) all.push_back(iterable);
-  }
-  return cartesian(all);
+  const int64_t repeat = constant_of(to_index(c["repeat"]), "a count");
+  return cartesian(items_of(operate("Mult", {c[0], repeat})));
 }
 
 Value all_indices(const Exprs& shape) {

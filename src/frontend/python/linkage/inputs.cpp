@@ -32,7 +32,9 @@ std::optional<Value> Inputs::read(Step step, const std::string& path, bool stead
     return found_[known->second].value;
   PyObject* object = step.fetch_from(args_, objects_.data());
   if (object == nullptr) return std::nullopt;
-  if (depth_ > limits::call_depth) unsupported("`" + path + "`, which holds itself");
+  if (depth_ > limits::call_depth)
+    unsupported(fmt::format("`{}`, which holds itself or is nested more than {} deep",
+                            path.substr(0, path.find('[')), limits::call_depth));
   const Scoped deeper(depth_, depth_ + 1);
   const int source = static_cast<int>(steps_.size());
   step.expected = nb::borrow(object);

@@ -29,8 +29,10 @@ Axes order_of(const Value& order, int rank, const Array* like = nullptr) {
 /// Uninitialised if `value` is None.
 Value new_array(const Exprs& shape, Type type, const Axes& order, const Value& value) {
   if (value.is_none()) return Array::allocate(type, shape, order);
-  return Array::lazy(type, shape, broadcast_reader(fitted(to_array(value, type), shape), shape),
-                     order);
+  // Of Python's numbers, only an integer must fit the type.
+  const Array fill =
+      type_name(value) == "float" ? to_array(value).cast(type) : to_array(value, type);
+  return Array::lazy(type, shape, broadcast_reader(fitted(fill, shape), shape), order);
 }
 
 Value of_shape(const Call& c, const Value& value, Type fallback = Type::Float64) {

@@ -44,7 +44,13 @@ std::vector<Labelled> einsum_operands(std::string inputs, const Values& arrays, 
   for (Labelled& x : operands) {
     Exprs shape;
     for (const char label : x.labels) shape.push_back(extents[label]);
-    if (shape != x.array.shape()) x.array = broadcast_to(x.array, shape);
+    // A diagonal stays writable.
+    const auto is_same = [](const Expr& a, const Expr& b) { return proves(eq(a, b)); };
+    if (!std::ranges::equal(shape, x.array.shape(), is_same)) {
+      x.array = broadcast_to(x.array, shape);
+    } else if (shape != x.array.shape()) {
+      x.array = x.array.view(shape, std::identity());
+    }
     const std::string distinct = labels_where(x.labels, [](char) { return true; });
     x = {arranged(x, distinct), distinct};
   }

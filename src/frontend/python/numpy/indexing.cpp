@@ -132,23 +132,29 @@ Subscript::Subscript(const Array& array, const Value& index) {
 /// The elements that index arrays pick.
 class Picked {
  public:
-  /// If `for_writing`, the indices are copied: they may lie in the array itself.
-  Picked(const Subscript& subscript, const Array& view, bool for_writing)
+  /// If `values` are to be written, the indices are copied: they may lie in the array itself.
+  Picked(const Subscript& subscript, const Array& view, const Array* values = nullptr)
       : position_(subscript.position), others_(part(view.shape(), subscript.picked_axes)) {
-    Arrays indices;
+    // Each with its axis in the original, unless it comes from a mask and needs no check.
+    std::vector<std::pair<Array, std::optional<int>>> indices;
     for (const auto& [pick, axis] : subscript.picks) {
       if (pick.type() == Type::Bool) {
-        for (const Array& found : true_indices(pick)) indices.push_back(found);
+        for (const Array& found : true_indices(pick)) indices.emplace_back(found, std::nullopt);
       } else {
-        const Array checked =
-            checked_indices(pick, view.extent(static_cast<int>(indices.size())), axis);
-        indices.push_back(for_writing ? checked.stored("indices") : checked);
+        indices.emplace_back(pick, axis);
       }
     }
     std::vector<Exprs> shapes;
-    for (const Array& index : indices) shapes.push_back(index.shape());
+    for (const auto& [index, axis] : indices) shapes.push_back(index.shape());
     common_ = broadcast_shape(shapes, "IndexError");
-    for (const Array& index : indices) readers_.push_back(broadcast_reader(index, common_));
+    // NumPy objects to the values' shape before it looks at an index.
+    if (values != nullptr) fitted(*values, shape());
+    for (int d = 0; auto& [index, axis] : indices) {
+      if (axis) index = checked_indices(index, view.extent(d), *axis);
+      readers_.push_back(
+          broadcast_reader(values != nullptr ? index.stored("indices") : index, common_));
+      ++d;
+    }
   }
 
   Exprs shape() const { return arranged(common_, others_); }
@@ -253,7 +259,7 @@ Value read_index(const Array& array, const Value& index) {
         joined({count_true(rows.shape, rows.mask)}, part(view.shape(), mask.rank()));
     return Array::selected(view.type(), shape, rows);
   }
-  const Picked picked(subscript, view.stored("tmp"), false);
+  const Picked picked(subscript, view.stored("tmp"));
   return view.gather(picked.shape(), [picked](const Index& i) { return picked.source(i); });
 }
 
@@ -277,7 +283,7 @@ void write_index(const Array& array, const Value& index, const Value& value) {
     return assign(view, values);
   }
   if (subscript.is_one_mask() && write_where(subscript, view, values)) return;
-  const Picked picked(subscript, view, true);
+  const Picked picked(subscript, view, &values);
   const Path path = picked.path_with(subscript, value.is<Array>() ? *value.as<Array>() : values);
   const Element read = scattered(values, picked.shape());
   const auto put = [&](const Index& i) { view.put(picked.source(i), read(i)); };
@@ -297,7 +303,7 @@ void combine_at(const Array& array, const Value& index, const Array& values,
     return code().map(view.shape(),
                       [&](const Index& i) { view.put(i, combine(view.at(i), read(i))); });
   }
-  const Picked picked(subscript, view, true);
+  const Picked picked(subscript, view, &values);
   const Element read = scattered(values, picked.shape());
   view.prepare_write();
   if (atomic && !view.place().part) {

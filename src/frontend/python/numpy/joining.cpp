@@ -1,5 +1,7 @@
 // Arrays made of several, and the parts of one.
 
+#include <algorithm>
+
 #include "frontend/python/core/program.h"
 #include "frontend/python/language/containers.h"
 #include "frontend/python/language/iteration.h"
@@ -112,8 +114,14 @@ Value from_blocks(const Call& c) {
   return block(c[0], depth, std::max(depth, to_array(first).rank()));
 }
 
+/// As along(), for functions that do not take a 0-d array for a 1-D one.
+std::pair<Array, int> strictly_along(const Call& c) {
+  const Array a = to_array(c[0]);
+  return c.has("axis") ? std::pair(a, to_axis(c["axis"], a.rank())) : std::pair(flatten(a), 0);
+}
+
 Value with_inserted(const Call& c) {
-  const auto [a, axis] = along(c[0], c["axis"]);
+  const auto [a, axis] = strictly_along(c);
   const Expr& n = a.stored("tmp").extent(axis);
   if (!as_number(c["obj"])) unsupported("np.insert at several places");
   check(within(to_index(c["obj"]), -n, n + 1), "IndexError", "the index is out of bounds");
@@ -124,7 +132,7 @@ Value with_inserted(const Call& c) {
 }
 
 Value with_deleted(const Call& c) {
-  const auto [a, axis] = along(c[0], c["axis"]);
+  const auto [a, axis] = strictly_along(c);
   const Expr& n = a.stored("tmp").extent(axis);
   if (as_number(c["obj"])) {
     check(within(to_index(c["obj"]), -n, n), "IndexError", "the index is out of bounds");
@@ -134,7 +142,8 @@ Value with_deleted(const Call& c) {
   }
   const Array kept = filled({n}, ir::boolean(true)).stored("kept");
   write_index(kept, c["obj"], false);
-  return move_axis(to_array(read_index(move_axis(a, axis, 0), kept)), 0, axis);
+  const Array left = move_axis(to_array(read_index(move_axis(a, axis, 0), kept)), 0, axis);
+  return axis == 0 ? left : left.copy();
 }
 
 }  // namespace
@@ -143,9 +152,9 @@ Array concatenate(const Arrays& arrays, int axis) {
   const Array& first = arrays[0];
   Type type = first.type();
   Expr length = 0;
+  if (std::ranges::any_of(arrays, [&](const Array& a) { return a.rank() != first.rank(); }))
+    fail("ValueError", "all the input arrays must have same number of dimensions");
   for (const Array& a : arrays) {
-    if (a.rank() != first.rank())
-      fail("ValueError", "all the input arrays must have same number of dimensions");
     for (const int d : other_axes({axis}, a.rank())) {
       insist(eq(a.extent(d), first.extent(d)), "ValueError",
              "all the input array dimensions except for the concatenation axis must match exactly");

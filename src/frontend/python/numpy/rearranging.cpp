@@ -1,5 +1,7 @@
 // Functions that copy elements to other places.
 
+#include <map>
+
 #include "frontend/python/core/program.h"
 #include "frontend/python/language/containers.h"
 #include "frontend/python/language/iteration.h"
@@ -38,8 +40,13 @@ Value rolled(const Call& c) {
   const Exprs shape = a.shape();
   if (!c.has("axis")) a = flatten(a);
   const size_t count = constant_of(broadcast_shape({{shifts.size()}, {axes.size()}})[0], "a count");
-  for (size_t k = 0; k < count; ++k)
-    a = roll(a, shifts[k % shifts.size()], to_axis(axes[k % axes.size()], a.rank()));
+  std::map<int, Expr> totals;
+  for (size_t k = 0; k < count; ++k) {
+    Expr& total = totals[to_axis(axes[k % axes.size()], a.rank())];
+    const Expr& shift = shifts[k % shifts.size()];
+    total = total ? to_index(operate("Add", {total, shift})) : shift;
+  }
+  for (const auto& [axis, total] : totals) a = roll(a, total, axis);
   return c.has("axis") ? a : reshape(a, shape);
 }
 
