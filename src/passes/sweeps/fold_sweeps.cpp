@@ -15,9 +15,6 @@ namespace {
 
 using namespace ir;
 
-/// In statements. Planning a run takes time as the square of its length.
-constexpr size_t longest_run = 1024;
-
 class Folder {
  public:
   Folder(const Function& function, const SweepCosts& costs, Remarks& remarks)
@@ -32,7 +29,7 @@ class Folder {
     const Stmts stmts = statements(scope);
     Stmts result;
     for (size_t begin = 0; begin < stmts.size();) {
-      size_t end = std::min(stmts.size(), begin + longest_run);
+      size_t end = stmts.size();
       std::optional<Stmt> run = folded(stmts, begin, end, is_loop_body);
       for (end = std::max(end, begin + 1); begin < end; ++begin) {
         if (!run) result.push_back(fold_inside(stmts[begin]));

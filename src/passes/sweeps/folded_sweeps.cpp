@@ -30,6 +30,9 @@ class SweepWriter {
 
   FoldedSweeps write(const std::vector<StoredVersion>& plan) {
     for (const StoredVersion& stored : plan) join_a_sweep(stored);
+    for (size_t s = 0; s < sweeps_.size(); ++s) {
+      for (const StoredVersion* stored : sweeps_[s]) note_reads(*stored, s);
+    }
     // Finding that one component needs a second copy changes the places of the others.
     for (size_t known = SIZE_MAX; known != twins_.size();) {
       known = twins_.size();
@@ -82,18 +85,16 @@ class SweepWriter {
     sweeps_.push_back({&stored});
   }
 
+  void note_reads(const StoredVersion& reader, size_t s) {
+    for (const Expr& element : loads_in(reader.value)) {
+      size_t& first = spent_from_[*element.loaded()];
+      first = std::max(first, element.operands() == reader.at ? s : s + 1);
+    }
+  }
+
   /// Whether sweep `s` may overwrite each element of a version as it passes it.
   bool is_spent(const Buffer& name, size_t s) const {
-    bool spent = true;
-    for (size_t later = s; later < sweeps_.size(); ++later) {
-      for (const StoredVersion* reader : sweeps_[later]) {
-        walk(reader->value, [&](const Expr& part) {
-          if (part.loaded() == nullptr || *part.loaded() != name) return;
-          spent &= later == s && part.operands() == reader->at;
-        });
-      }
-    }
-    return spent;
+    return !spent_from_.contains(name) || spent_from_.at(name) <= s;
   }
 
   const Field& home_of(const Buffer& name) const {
@@ -208,7 +209,8 @@ class SweepWriter {
   std::map<Buffer, Field> homes_;     ///< Of the stored versions.
   std::map<Buffer, Buffer> holders_;  ///< For each field, the version that its own memory holds.
   std::map<Buffer, Buffer> twins_;
-  analysis::Buffers fresh_;  ///< Versions that have an array to themselves.
+  std::map<Buffer, size_t> spent_from_;  ///< The first sweep that may overwrite each version.
+  analysis::Buffers fresh_;              ///< Versions that have an array to themselves.
 };
 
 }  // namespace
