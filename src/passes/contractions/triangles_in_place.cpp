@@ -175,7 +175,7 @@ class TriangleSharer {
     for (const size_t d : {0, 1}) {
       if (!facts.proves(le(corner[d] + whole.shape[d], target.shape[d]))) return std::nullopt;
     }
-    const View moved{spread.target(), target.offset(corner), {whole.shape, target.strides}};
+    View moved{spread.target(), target.offset(corner), {whole.shape, target.strides}};
     if (view.offset != 0) return std::nullopt;
     if (view.layout == whole) return moved;
     return transposed(view).layout == whole ? std::optional(transposed(moved)) : std::nullopt;

@@ -33,7 +33,7 @@ struct Table {
     const Loop row = *stmts.back().as<Loop>();
     stmts.pop_back();
     if (!std::ranges::all_of(stmts, &Stmt::is<Let>) || !is_straight(row.body)) return std::nullopt;
-    const Table table{axes_of(stmt)[0], row.axis, seq({seq(stmts), row.body})};
+    Table table{axes_of(stmt)[0], row.axis, seq({seq(stmts), row.body})};
     for (const Expr& bound : {table.rows.begin, table.rows.end, row.axis.begin, row.axis.end}) {
       if (!passes::is_invariant(bound, stmt)) return std::nullopt;
     }

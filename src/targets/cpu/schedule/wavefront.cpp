@@ -91,7 +91,7 @@ class Tiler {
     remarks_.done(stmt.where(),
                   fmt::format("is tiled in time: {:.0f} steps in each pass over memory",
                               sizes_.count(plan.steps)));
-    const Stmt whole(If{lt(loop.time.begin, loop.time.end), tiled, {}}, stmt.where());
+    Stmt whole(If{lt(loop.time.begin, loop.time.end), tiled, {}}, stmt.where());
     if (!lags->is_ring) return whole;
     // On a shorter ring, a wedge could meet itself.
     const Expr is_long = le(rows_per_trailing_row * slope, rows_of(loop).extent());
