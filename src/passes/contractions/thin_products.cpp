@@ -64,7 +64,7 @@ void add_streamed(const PlainProduct& product, const analysis::Memory& memory, B
   Expr pieces = ceil_div(product.depth(), ThinProduct::piece_terms);
   if (most_partial_bytes) {
     const Expr piece_bytes = max(product.rows() * product.columns() * size_of(type), 1);
-    pieces = min(pieces, ceil_div(*most_partial_bytes, piece_bytes));
+    pieces = min(pieces, max(floor_div(*most_partial_bytes, piece_bytes), 1));
   }
   pieces = builder.let("pieces", pieces);
   const Buffer partial =

@@ -69,16 +69,16 @@ std::optional<PartialSums> add_row_sweep(const CrossedSums& sums, const analysis
   return partial;
 }
 
-/// Sets `totals`, whose columns count from the strip's first, to the sums of one run of terms.
-void add_thin_run(const ThinProduct& product, const Expr& run, const Axis& strip,
+/// Sets the strip of `totals[piece]` to the sums of one run of terms.
+void add_thin_run(const ThinProduct& product, const Expr& piece, const Expr& run, const Axis& strip,
                   const Buffer& totals, Builder& builder) {
   constexpr int terms_at_once = 8;
   const auto each_total = [&](FunctionRef<Expr(int, const Expr&, const Expr&)> next) {
-    builder.map("column", 0, strip.extent(), [&](const Expr& j) {
+    builder.map("column", strip.begin, strip.end, [&](const Expr& j) {
       Exprs values;
       for (int i = 0; i < product.rows; ++i)
-        values.push_back(builder.let("total", next(i, strip.begin + j, load(totals, {i, j}))));
-      for (int i = 0; i < product.rows; ++i) builder.store(totals, {i, j}, values[i]);
+        values.push_back(builder.let("total", next(i, j, load(totals, {piece, i, j}))));
+      for (int i = 0; i < product.rows; ++i) builder.store(totals, {piece, i, j}, values[i]);
     });
   };
   const auto add_terms = [&](const Expr& first, int count) {
@@ -103,23 +103,24 @@ void add_thin_product(const ThinProduct& product, Builder& builder) {
   const int width = thin_strip_bytes / product.rows / size_of(type) / unit * unit;
   const Expr strips = builder.let("strips", ceil_div(product.columns, width));
   const Axis runs{{}, 0, ceil_div(product.depth, ThinProduct::piece_terms)};
+  // Allocated in a task, it would not be known to the C compiler to lie apart from the factors.
+  const Buffer totals =
+      builder.allocate("totals", type, {product.pieces, product.rows, product.columns});
   builder.map("part", 0, product.pieces * strips, [&](const Expr& part) {
     const Expr piece = builder.let("piece", floor_div(part, strips));
     Axis strip = passes::piece_of({{}, 0, product.columns}, mod(part, strips), strips, unit);
     strip = {{}, builder.let("first", strip.begin), builder.let("last", strip.end)};
-    const auto each_sum = [&](FunctionRef<Expr(const Exprs&, const Expr&)> next) {
+    const auto each_sum = [&](FunctionRef<Expr(const Exprs&)> next) {
       builder.map({product.rows, strip.extent()}, [&](const Exprs& at) {
         const Exprs place{piece, at[0], strip.begin + at[1]};
-        builder.store(product.partial, place, next(at, load(product.partial, place)));
+        builder.store(product.partial, place, next(place));
       });
     };
-    each_sum([&](const Exprs&, const Expr&) { return constant(type, 0); });
-    // The rows do not lie a power of two apart, where they would contend for the same cache sets.
-    const Buffer totals = builder.allocate("totals", type, {product.rows, width + 3 * unit});
+    each_sum([&](const Exprs&) { return constant(type, 0); });
     const Axis own = passes::piece_of(runs, piece, product.pieces, 1);
     builder.loop("run", own.begin, own.end, [&](const Expr& run) {
-      add_thin_run(product, run, strip, totals, builder);
-      each_sum([&](const Exprs& at, const Expr& sum) { return sum + load(totals, at); });
+      add_thin_run(product, piece, run, strip, totals, builder);
+      each_sum([&](const Exprs& at) { return load(product.partial, at) + load(totals, at); });
     });
   });
 }
