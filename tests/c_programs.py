@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,6 +34,11 @@ def run(*command, status=0, cwd=None, stdin=None, **environment):
 
 def cc(*arguments, **options):
     return run(COMMAND, "cc", *arguments, **options)
+
+
+def written(folder, text):
+    (folder / "program.c").write_text(textwrap.dedent(text))
+    return folder / "program.c"
 
 
 def remarks_by_line(text):

@@ -44,13 +44,6 @@ uint64_t hash_of_sizes(std::span<const tr_value> arguments, bool finely) {
   return hash << 2U;
 }
 
-/// Whether NVIDIA's driver has its device, on Linux or under WSL. Loading the driver to ask it
-/// takes longer than most calls.
-bool may_have_gpu() {
-  static const bool found = access("/dev/nvidiactl", F_OK) == 0 || access("/dev/dxg", F_OK) == 0;
-  return found;
-}
-
 bool gpu_can_take(const Forecast& job, const Options& options) {
   const auto& gpus = runtime::gpus().devices;
   if (gpus.empty() || job.bytes > argument_share * static_cast<double>(gpus[0].memory)) {
@@ -67,6 +60,11 @@ bool gpu_can_take(const Forecast& job, const Options& options) {
 }
 
 }  // namespace
+
+bool may_have_gpu() {
+  static const bool found = access("/dev/nvidiactl", F_OK) == 0 || access("/dev/dxg", F_OK) == 0;
+  return found;
+}
 
 Forecast Placement::forecast_for(const tr_value* arguments) const {
   std::call_once(optimising_, [&] {

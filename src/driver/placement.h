@@ -12,6 +12,10 @@
 
 namespace treadle::driver {
 
+/// Whether NVIDIA's driver has its device, on Linux or under WSL. Loading the driver to ask it
+/// takes longer than most calls.
+bool may_have_gpu();
+
 /// Says where the calls of one function run. Threads may share it.
 class Placement {
  public:

@@ -7,8 +7,9 @@ namespace treadle::regions {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings::Indices, array, least)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings::Rows::Level, stride, offset, parameter)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings::Rows, array, levels)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Settings, target, fastmath, threaded, may_race,
-                                                outputs, objects, indices, rows, library_path)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Settings, target, fastmath, may_flush, threaded,
+                                                may_race, outputs, objects, indices, rows,
+                                                library_path)
 
 std::vector<ir::Var> scalars_of(const ir::Function& graph) {
   std::vector<ir::Var> scalars;

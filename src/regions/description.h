@@ -41,6 +41,8 @@ struct Settings {
 
   std::string target = "auto";
   bool fastmath = false;
+  /// Whether the result may depend on which threads flush tiny numbers to zero, as with `fastmath`.
+  bool may_flush = false;
   /// Whether the original loops run on OpenMP's threads.
   bool threaded = false;
   /// Whether the original loops may be timed, and take over if they are faster.

@@ -132,8 +132,12 @@ bool Inspector::follow(const Settings::Rows& rows, const Box& box, Inputs& input
   size_t apart = 1;
   for (size_t d = depth; d-- > 0; apart *= box.count[d]) {
     const auto bytes = static_cast<int64_t>(box.count[d] > 1 ? starts[apart] - starts[0] : 0);
-    for (size_t k = 0; k < starts.size(); ++k) {
-      if (k / apart % box.count[d] != 0 && starts[k] != starts[k - apart] + bytes) return false;
+    // Where the later levels are evenly spaced, their first rows speak for all.
+    const size_t group = apart * box.count[d];
+    for (size_t first = 0; first < starts.size(); first += group) {
+      for (size_t k = first + apart; k < first + group; k += apart) {
+        if (starts[k] != starts[k - apart] + bytes) return false;
+      }
     }
     if (bytes % size != 0) return false;
     inputs.scalars[rows.levels[d].parameter].integer = bytes / size;

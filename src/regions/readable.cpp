@@ -1,5 +1,6 @@
 #include "regions/readable.h"
 
+#include <sys/mman.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -12,6 +13,9 @@ bool is_readable(uintptr_t begin, uintptr_t end) {
   std::array<iovec, 256> pages;
   std::array<char, pages.size()> bytes;
   if (end <= begin) return end == begin;
+  // This is much the quicker, but Linux has it only since 5.14.
+  const uintptr_t start = begin / smallest_page * smallest_page;
+  if (madvise(reinterpret_cast<void*>(start), end - start, MADV_POPULATE_READ) == 0) return true;
   for (uintptr_t at = begin; at < end;) {
     size_t count = 0;
     for (; at < end && count < pages.size(); at = (at / smallest_page + 1) * smallest_page) {

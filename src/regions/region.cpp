@@ -10,9 +10,9 @@
 
 #include "driver/toolchain.h"
 #include "ir/json.h"
-
 #include "ir/visit.h"
 #include "passes/loops/parallelize.h"
+#include "regions/guest.h"
 #include "regions/snapshots.h"
 #include "runtime/library/openblas.h"
 #include "support/shared_library.h"
@@ -29,11 +29,12 @@ constexpr size_t cheap_variants = 4;
 constexpr double work_of_compiling = 2e9;
 /// Under a target that the user chose, so many calls run however small they are.
 constexpr int most_small_calls = 100;
-/// Less than this cannot pay for starting CUDA.
+/// Less than this cannot pay for compiling kernels.
 constexpr double least_work_for_gpu = 2e9;
+constexpr double seconds_to_start_cuda = 0.5;
 
-/// Of refusals in a row, after which the program is left alone for a while.
-constexpr int most_refusals = 8;
+/// What the GPU would have saved all regions so far, by their forecasts.
+std::atomic<double> forgone_seconds = 0;
 
 /// Whether it has a function whose last bits are the C library's own.
 bool calls_libm(const Function& graph) {
@@ -101,18 +102,34 @@ Region::Compiled* Region::add_variant(std::span<const Scalar> scalars, double wo
     const bool varied = scalars[k].integer != first_scalars_[k].integer;
     return !sizes_.strides.contains(k) && (varied || variants_.size() >= cheap_variants);
   });
-  auto made = specialise(graph_, settings_, scalars, pinned_);
-  if (const auto* obstacle = std::get_if<Obstacle>(&made))
-    throw std::runtime_error(obstacle->reason);
-  return &variants_.emplace_back(*this, std::get<Specialised>(std::move(made)));
+  on_own_thread([&] {
+    auto made = specialise(graph_, settings_, scalars, pinned_);
+    if (const auto* obstacle = std::get_if<Obstacle>(&made))
+      throw std::runtime_error(obstacle->reason);
+    variants_.emplace_back(*this, std::get<Specialised>(std::move(made)));
+  });
+  return &variants_.back();
 }
 
-bool Region::wants_gpu(const Compiled& compiled, const Call& call) {
-  if (options_.target == driver::Target::Auto && total_work_ < least_work_for_gpu) return false;
-  if (!compiled.placement.choose(call.values.data(), std::nullopt)) return false;
+bool Region::pays_for_starting_cuda(Compiled& compiled, const Call& call, double work) const {
+  if (total_work_ < least_work_for_gpu || !driver::may_have_gpu()) return false;
+  if (!compiled.gpu_gain_per_work) {
+    on_own_thread([&] {
+      const driver::Forecast forecast = compiled.placement.forecast_for(call.values.data());
+      compiled.gpu_gain_per_work = std::max(forecast.cpu - forecast.gpu, 0.0) / work;
+    });
+  }
+  return (forgone_seconds += *compiled.gpu_gain_per_work * work) >= seconds_to_start_cuda;
+}
+
+bool Region::wants_gpu(Compiled& compiled, const Call& call, double work) {
+  if (options_.target == driver::Target::Cpu) return false;
+  if (options_.target == driver::Target::Auto && !pays_for_starting_cuda(compiled, call, work))
+    return false;
   try {
-    if (!compiled.on_gpu && options_.engine == driver::Engine::Native) driver::require_gpu(0);
-    return true;
+    if (options_.engine == driver::Engine::Native && !std::exchange(looked_for_gpu_, true))
+      on_own_thread([] { driver::require_gpu(0); });
+    return compiled.placement.choose(call.values.data(), std::nullopt).has_value();
   } catch (const std::exception& error) {
     explainer_.decision(fmt::format("the GPU cannot be used: {}", error.what()));
     options_.target = driver::Target::Cpu;
@@ -120,51 +137,73 @@ bool Region::wants_gpu(const Compiled& compiled, const Call& call) {
   }
 }
 
-Region::Choice Region::refuse(const std::string& reason, double work) {
-  explainer_.decision("the original loops run: " + reason);
-  if (++refusals_in_a_row_ > most_refusals) {
-    std::atomic_ref(stub_.__treadle_debt) = work * refusals_in_a_row_;
-  }
-  return {};
+std::unique_ptr<const driver::Executable> Region::build(const Function& function, bool on_gpu) {
+  const driver::Place place = on_gpu ? driver::Place(0) : std::nullopt;
+  driver::Compiled built;
+  on_own_thread([&] {
+    explainer_.compilation(function, options_, place);
+    built = driver::compile(function, options_, place);
+    // To find OpenBLAS missing half way through would be too late.
+    if (!on_gpu && built.executable->calls_routines()) const runtime::OpenBlas::Use loaded;
+  });
+  explainer_.decision(fmt::format("the loops run on {}, {}", on_gpu ? "cuda" : "cpu",
+                                  built.from_disk ? "from the cache" : "newly compiled"));
+  return std::move(built.executable);
 }
 
-Region::Choice Region::choose(const Inputs& inputs, double work, bool gpu_allowed) {
+void Region::refuse(const std::string& reason, double work) {
+  explainer_.decision("the original loops run: " + reason);
+  const double wait = backoff_.after_refusal(work);
+  unserved_work_ += wait;
+  std::atomic_ref(stub_.__treadle_debt) = wait;
+}
+
+std::optional<__treadle_answer> Region::screen(double work) {
   // Another thread may be compiling, or have been when this process was forked.
   const std::unique_lock lock(mutex_, std::try_to_lock);
-  if (!lock) return {};
+  if (!lock) return __treadle_declined;
+  if (!computes_by_default(settings_.fastmath || settings_.may_flush)) {
+    explainer_.decision("the original loops run: the floating-point mode is not the default");
+    return __treadle_declined;
+  }
   std::atomic_ref(stub_.__treadle_debt) = 0;
   total_work_ += work;
   if (work < least_work_of_call && ++small_calls_ == most_small_calls) {
     std::atomic_ref(stub_.__treadle_floor) = least_work_of_call;
   }
-  if (!inputs.refusal.empty()) return refuse(inputs.refusal, work);
+  if (race_.is_lost(work)) {
+    explainer_.decision("the original loops run: they were measured to be faster");
+    return __treadle_declined;
+  }
+  if (!race_.wants_original(work)) return std::nullopt;
+  timing = {this, Clock::now()};
+  return __treadle_time_them;
+}
 
+Region::Choice Region::choose(const Inputs& inputs, double work, bool gpu_allowed) {
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock) return {};
+  const auto refused = [&](const std::string& reason) {
+    refuse(reason, work);
+    return Choice{};
+  };
+  if (!inputs.refusal.empty()) return refused(inputs.refusal);
   std::optional<Call> call;
   const auto found = std::ranges::find_if(variants_, [&](const Compiled& each) {
     return (call = each.variant.prepare(inputs)).has_value();
   });
   Compiled* compiled = call ? &*found : add_variant(inputs.scalars, work);
-  if (compiled == nullptr) return {};
+  if (compiled == nullptr) return refused("these sizes have not had enough work to compile for");
   if (!call) call = compiled->variant.prepare(inputs);
-  if (!call->refusal.empty()) return refuse(call->refusal, work);
-  if (!compiled->refusal.empty()) return refuse(compiled->refusal, work);
-  refusals_in_a_row_ = 0;
-  if (settings_.may_race && compiled->race.wants_original(work)) return {compiled};
+  if (!call->refusal.empty()) return refused(call->refusal);
+  if (!compiled->refusal.empty()) return refused(compiled->refusal);
+  backoff_ = {};
 
-  const bool on_gpu = gpu_allowed && wants_gpu(*compiled, *call);
+  const bool on_gpu = gpu_allowed && wants_gpu(*compiled, *call, work);
   auto& executable = on_gpu ? compiled->on_gpu : compiled->on_cpu;
-  if (!executable) {
-    const driver::Place place = on_gpu ? driver::Place(0) : std::nullopt;
-    explainer_.compilation(compiled->variant.function(), options_, place);
-    driver::Compiled built = driver::compile(compiled->variant.function(), options_, place);
-    explainer_.decision(fmt::format("the loops run on {}, {}", on_gpu ? "cuda" : "cpu",
-                                    built.from_disk ? "from the cache" : "newly compiled"));
-    // To find OpenBLAS missing half way through would be too late.
-    if (!on_gpu && built.executable->calls_routines()) const runtime::OpenBlas::Use loaded;
-    executable = std::move(built.executable);
-    compiled->race = {};
-  }
-  return {compiled, std::move(*call), executable.get(), on_gpu};
+  const bool is_first = !executable;
+  if (is_first) executable = build(compiled->variant.function(), on_gpu);
+  return {std::move(*call), executable.get(), on_gpu, is_first};
 }
 
 bool Region::execute(Choice& choice, std::span<__treadle_argument> arguments) const {
@@ -193,33 +232,30 @@ bool Region::execute(Choice& choice, std::span<__treadle_argument> arguments) co
 }
 
 __treadle_answer Region::run(__treadle_argument* arguments, double work) {
+  if (const auto answer = screen(work)) return *answer;
   const Clock::time_point start = Clock::now();
   const std::span given(arguments, graph_.parameters.size());
   const Inputs inputs = inspector_.inspect(given);
   for (const bool gpu_allowed : {true, false}) {
     Choice choice = choose(inputs, work, gpu_allowed);
-    if (choice.compiled == nullptr) break;
-    if (choice.executable == nullptr) {
-      timing = {choice.compiled, Clock::now()};
-      return __treadle_time_them;
-    }
+    if (choice.executable == nullptr) break;
     if (!execute(choice, given)) continue;
+    end_with_program();
+    // A first call compiles, starts threads and touches new pages.
+    if (!settings_.may_race || choice.is_first) return __treadle_ran;
     const std::chrono::duration<double> taken = Clock::now() - start;
     const std::unique_lock lock(mutex_, std::try_to_lock);
-    if (lock) choice.compiled->race.record_compiled(taken.count(), work);
+    if (lock) race_.record_compiled(taken.count(), work);
     return __treadle_ran;
   }
   return __treadle_declined;
 }
 
 void Region::finish_timing(double work) {
-  const auto [compiled, start] = std::exchange(timing, {});
+  const auto [timed, start] = std::exchange(timing, {});
   const std::chrono::duration<double> taken = Clock::now() - start;
   const std::unique_lock lock(mutex_, std::try_to_lock);
-  const auto is_timed = [compiled = compiled](const Compiled& each) { return &each == compiled; };
-  if (!lock || std::ranges::none_of(variants_, is_timed)) return;
-  compiled->race.record_original(taken.count(), work);
-  if (compiled->race.is_lost()) compiled->refusal = "they were measured to be faster";
+  if (lock && timed == this) race_.record_original(taken.count(), work);
 }
 
 }  // namespace treadle::regions

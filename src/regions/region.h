@@ -4,6 +4,7 @@
 #include <list>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <string>
 
@@ -39,25 +40,29 @@ class Region {
     driver::Placement placement;
     std::unique_ptr<const driver::Executable> on_cpu;
     std::unique_ptr<const driver::Executable> on_gpu;
-    Race race;
-    std::string refusal;  ///< If not empty, why no call is to use it.
+    std::string refusal;                      ///< If not empty, why no call is to use it.
+    std::optional<double> gpu_gain_per_work;  ///< In seconds, by the forecast for one call.
   };
 
   /// What is to run a call: the original loops if there is no executable.
   struct Choice {
-    Compiled* compiled = nullptr;
     Call call;
     const driver::Executable* executable = nullptr;
     bool on_gpu = false;
+    bool is_first = false;  ///< Whether the executable has not run yet.
   };
 
   /// The original loops that this thread is timing. A region that they call may take its place.
-  static inline thread_local std::pair<Compiled*, Clock::time_point> timing;
+  static inline thread_local std::pair<const Region*, Clock::time_point> timing;
 
+  /// The answer for a call that needs no look at its arguments.
+  std::optional<__treadle_answer> screen(double work);
   Choice choose(const Inputs& inputs, double work, bool gpu_allowed);
-  Choice refuse(const std::string& reason, double work);
+  void refuse(const std::string& reason, double work);
   Compiled* add_variant(std::span<const ir::Scalar> scalars, double work);
-  bool wants_gpu(const Compiled& compiled, const Call& call);
+  bool pays_for_starting_cuda(Compiled& compiled, const Call& call, double work) const;
+  bool wants_gpu(Compiled& compiled, const Call& call, double work);
+  std::unique_ptr<const driver::Executable> build(const ir::Function& function, bool on_gpu);
   bool execute(Choice& choice, std::span<__treadle_argument> arguments) const;
 
   __treadle_region& stub_;
@@ -75,7 +80,9 @@ class Region {
   double unserved_work_ = 0;
   double total_work_ = 0;
   int small_calls_ = 0;
-  int refusals_in_a_row_ = 0;
+  bool looked_for_gpu_ = false;
+  Race race_;
+  Backoff backoff_;
 };
 
 }  // namespace treadle::regions

@@ -1,34 +1,15 @@
 #include "regions/snapshots.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstring>
-#include <filesystem>
-#include <fstream>
 
+#include "regions/guest.h"
 #include "targets/prelude/overlap.h"
 
 namespace treadle::regions {
-namespace {
-
-/// Whether any thread but the caller may be the program's: Treadle and CUDA name their own.
-bool program_has_threads() {
-  std::error_code error;
-  int count = 0;
-  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task", error)) {
-    std::string name;
-    std::getline(std::ifstream(task.path() / "comm"), name);
-    const bool is_first = task.path().filename() == std::to_string(getpid());
-    if (is_first || (!name.starts_with("treadle") && !name.starts_with("cuda"))) ++count;
-  }
-  return count != 1;
-}
-
-}  // namespace
 
 Snapshots::Snapshots(Call& call) {
-  const bool threads = program_has_threads();
+  const bool threads = program_thread_count() != 1;
   std::vector<tr_value>& values = call.values;
   for (size_t k = 0; k < values.size(); ++k) {
     if (!call.doubtful[k] && !(threads && call.written[k])) continue;

@@ -4,6 +4,9 @@
 #ifndef __TREADLE_STUB_H
 #define __TREADLE_STUB_H
 
+/* Whatever -fpack-struct says. */
+#pragma pack(push, 8)
+
 /* One for each parameter of a region's graph. */
 struct __treadle_argument {
   union {
@@ -25,6 +28,8 @@ struct __treadle_region {
   double __treadle_debt;  /* Work to be done by the original loops before the library is asked. */
   void* __treadle_state;
 };
+
+#pragma pack(pop)
 
 enum __treadle_answer {
   __treadle_declined, /* Nothing has changed, and the original loops must run. */

@@ -35,6 +35,7 @@ if(NOT CMAKE_UNITY_BUILD)
 endif()
 target_link_options(treadle_cc PRIVATE LINKER:--disable-new-dtags)
 set_target_properties(treadle_cc PROPERTIES OUTPUT_NAME treadle-cc
-  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin INSTALL_RPATH "$ORIGIN/../lib;${root}/lib")
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin INSTALL_RPATH "$ORIGIN/../lib;${root}/lib"
+  BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
 add_dependencies(treadle_cc treadle_regions_library)
 install(TARGETS treadle_cc treadle_regions_library DESTINATION treadle/bin COMPONENT wheel)

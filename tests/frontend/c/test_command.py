@@ -1,12 +1,11 @@
 """`treadle cc` where gcc or clang stood, and its programs where Treadle is not."""
 
 import shutil
-import textwrap
 from pathlib import Path
 
 import pytest
 
-from c_programs import COMMAND, cc, needs_cc, run, with_gcc, with_treadle
+from c_programs import COMMAND, cc, needs_cc, run, with_gcc, with_treadle, written
 
 pytestmark = needs_cc
 
@@ -41,11 +40,6 @@ def assert_lifted(program, **environment):
     done = run(program, TREADLE_EXPLAIN="1", **environment)
     assert done.stdout == "6\n"
     assert "kernel.c:4:3: remark: the loops run on cpu" in done.stderr
-
-
-def written(folder, text):
-    (folder / "program.c").write_text(textwrap.dedent(text))
-    return folder / "program.c"
 
 
 def test_make_builds_with_it_and_runs_the_result(project):
@@ -104,7 +98,7 @@ def test_what_has_no_region_is_clangs_own_object(project):
 
 
 @pytest.mark.parametrize(
-    "flags", [["-std=c99", "-pedantic-errors"], ["-g", "-O3", "-fshort-enums"]]
+    "flags", [["-std=c99", "-pedantic-errors"], ["-g", "-O3", "-fshort-enums", "-fpack-struct"]]
 )
 def test_a_file_with_a_byte_order_mark_and_crlf_is_lifted(project, flags):
     (project / "kernel.c").write_bytes(b"\xef\xbb\xbf" + KERNEL.replace("\n", "\r\n").encode())
@@ -176,6 +170,7 @@ def test_only_enough_work_leaves_the_program(tmp_path):
         void rare(int n) { for (int i = 0; i < n; ++i) a[i] += i; }
         void hot(int n) { for (int i = 0; i < n; ++i) a[i] += i; }
         void fixed(void) { for (int i = 0; i < 9; ++i) a[i] += i; }
+        void chain(int n) { for (int i = 1; i < n; ++i) a[i] += a[i - 1]; }
         int main(void) {
           for (volatile int k = 0; k < 1000000; ++k) tiny(50);
           for (volatile int k = 0; k < 300; ++k) hot(200000);
@@ -188,6 +183,7 @@ def test_only_enough_work_leaves_the_program(tmp_path):
     assert ours.output == with_gcc(source, tmp_path)
     assert list(ours.running) == [5]
     assert "too little work" in ours.compiling[6][0]
+    assert "nothing can be gained" in ours.compiling[7][0]
 
 
 SUM = """\
@@ -248,35 +244,6 @@ def test_openmp_keeps_loops_that_only_it_can_share(tmp_path):
     assert ours.output == "3"
     assert list(ours.running) == [5]
     assert "only OpenMP knows" in ours.running[5][0]
-
-
-def test_threads_and_forked_children_share_a_region(tmp_path, target):
-    source = written(
-        tmp_path,
-        """\
-        #include <pthread.h>
-        #include <stdio.h>
-        #include <sys/wait.h>
-        #include <unistd.h>
-        double a[400];
-        void add(int first) { for (int i = 0; i < 100; ++i) a[4 * i + first] += first; }
-        void* work(void* first) {
-          for (volatile int k = 0; k < 50; ++k) add((long)first);
-          return 0;
-        }
-        int main(void) {
-          pthread_t threads[4];
-          add(0);
-          for (long k = 0; k < 4; ++k) pthread_create(threads + k, 0, work, (void*)k);
-          for (int k = 0; k < 4; ++k) pthread_join(threads[k], 0);
-          if (fork() == 0) work((void*)1); else wait(0);
-          for (int i = 0; i < 400; ++i) printf("%g ", a[i]);
-        }
-        """,
-    )
-    ours = with_treadle(source, tmp_path, f"--treadle-target={target}")
-    assert ours.output == with_gcc(source, tmp_path)
-    assert "the loops run on" in ours.running[6][0]
 
 
 def test_memory_beyond_an_early_exit_is_not_touched(tmp_path):

@@ -102,6 +102,7 @@ Parsed parse(const std::vector<std::string>& arguments, Request request) {
     return parsed;
   }
   request.settings.fastmath = job.getLangOpts().UnsafeFPMath;
+  request.settings.may_flush = job.getLangOpts().FiniteMathOnly;
 
   // The run that makes the object writes these.
   job.getDependencyOutputOpts() = {};
