@@ -14,7 +14,12 @@ from c_programs import needs_cc, with_gcc, with_treadle
 
 pytestmark = needs_cc
 
-REMARKS = {"parallel": "independent", "in order": "in order", "by blocks": "goes by blocks"}
+REMARKS = {
+    "parallel": "independent",
+    "in order": "in order",
+    "by blocks": "goes by blocks",
+    "reduction": "is a reduction",
+}
 SOURCES = sorted(Path(__file__).with_name("programs").glob("*.c"))
 
 

@@ -66,7 +66,15 @@ ir::Expr Lifter::outer_scalar(const Place& place) {
   const ir::Type type = scalar_type(place.type);
   const auto var =
       get<ir::Var>(argument_for(place, is_float(type) ? type : ir::Type::Int64).parameter);
-  const ir::Expr initial = cast(type, var);
+  ir::Expr initial = cast(type, var);
+  // Only a maximum that is known to start from zero may be taken in any order.
+  const clang::Expr* given = is_float(type) && place.variable != nullptr
+                                 ? uses_.given_before(first_, place.variable)
+                                 : nullptr;
+  if (llvm::APFloat known(0.0);
+      given != nullptr && given->EvaluateAsFloat(known, context_) && known.isPosZero()) {
+    initial = constant(type, 0);
+  }
   if (is_integer(type) && type != ir::Type::UInt64) draft_.fitting[initial] = var;
   cell = prologue_.cell(var.name(), initial);
   return load(cell);
@@ -88,7 +96,6 @@ ir::Buffer Lifter::outer_array(const Place& place) {
   if (levels.size() > 1 && size_of(type) == 1) refuse("bytes that it uses might be its pointers");
   for (size_t d = 0; d < levels.size(); ++d) {
     layout.strides[d] = levels[d].measured = ir::Var(buffer.name() + "_stride");
-
     draft_.arguments.push_back({levels[d].measured, "0"});
   }
   draft_.arguments.push_back({.parameter = ir::ArrayParameter{buffer, layout},

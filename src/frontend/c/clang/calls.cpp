@@ -55,12 +55,10 @@ ir::Expr Lifter::call(const clang::CallExpr& call) {
   }
   const bool may_set_errno = context_.BuiltinInfo.isConstWithoutErrnoAndExceptions(builtin) &&
                              context_.getLangOpts().MathErrno;
-  if (may_set_errno && uses_.reads_errno()) {
-    refuse("'" + std::string(name) + "' may set errno, which this function uses");
+  if (may_set_errno && file_.errno_watched.has(uses_.function())) {
+    refuse("'" + std::string(name) + "' may set errno, which the program reads");
   }
-  if (call.getFPFeaturesInEffect(context_.getLangOpts()).isFPConstrained()) {
-    refuse("it heeds the floating-point environment");
-  }
+  require_plain_floats(call);
   return mathematical(call, name);
 }
 

@@ -69,6 +69,13 @@ Type Lifter::scalar_type(clang::QualType type) const {
   refuse("it computes with the type '" + type.getAsString() + "'");
 }
 
+void Lifter::require_plain_floats(const clang::Expr& operation) const {
+  if (operation.getFPFeaturesInEffect(context_.getLangOpts()).isFPConstrained() ||
+      file_.flags_watched.has(uses_.function())) {
+    refuse("it heeds the floating-point environment");
+  }
+}
+
 void Lifter::effect(const clang::Expr* expr) {
   expr = expr->IgnoreParens();
   const auto* binary = dyn_cast<clang::BinaryOperator>(expr);
@@ -243,7 +250,7 @@ ir::Expr Lifter::arithmetic(clang::BinaryOperatorKind kind, const ir::Expr& a, c
   ir::Rule rule = ir::Rule::Exact;
   if (is_float(a.type())) {
     const clang::FPOptions options = whole.getFPFeaturesInEffect(language);
-    if (options.isFPConstrained()) refuse("it heeds the floating-point environment");
+    require_plain_floats(whole);
     const bool reduces = std::ranges::any_of(reduced_, [&](const clang::VarDecl* variable) {
       return any_part(&whole, [&](const clang::Stmt* x) { return named_variable(x) == variable; });
     });

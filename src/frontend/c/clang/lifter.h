@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "frontend/c/clang/status.h"
 #include "frontend/c/clang/uses.h"
 #include "frontend/c/graph/draft.h"
 #include "ir/builder.h"
@@ -23,7 +24,11 @@ namespace treadle::c {
 /// What the lifters of one file share.
 class File {
  public:
-  File(clang::ASTContext& context, bool associative) : context(context), associative(associative) {}
+  File(clang::ASTContext& context, bool associative)
+      : context(context),
+        associative(associative),
+        errno_watched(Watched::for_errno(*context.getTranslationUnitDecl())),
+        flags_watched(Watched::for_exception_flags(*context.getTranslationUnitDecl())) {}
 
   /// In the user's text, outside any macro. It has no lines of source, which programs would carry.
   SourceLocation place(clang::SourceLocation location);
@@ -32,6 +37,8 @@ class File {
 
   clang::ASTContext& context;
   const bool associative;  ///< Whether -fassociative-math was given.
+  const Watched errno_watched;
+  const Watched flags_watched;
 
  private:
   std::map<std::string, std::shared_ptr<const SourceFile>> files_;
@@ -124,6 +131,7 @@ class Lifter {
 
   // expressions.cpp
   ir::Type scalar_type(clang::QualType type) const;
+  void require_plain_floats(const clang::Expr& operation) const;
   void effect(const clang::Expr* expr);
   ir::Expr value(const clang::Expr* expr);
   ir::Expr condition(const clang::Expr* expr);
@@ -198,6 +206,7 @@ class Lifter {
   ir::Builder out_;
 
   clang::SourceLocation start_;
+  const clang::Stmt* first_ = nullptr;
   const clang::Stmt* last_ = nullptr;
   Variables changed_;
   Variables reduced_;

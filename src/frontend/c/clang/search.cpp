@@ -165,11 +165,20 @@ class Search {
     return !reorders && !(can_fuse && fuses);
   }
 
+  /// Empty if it might be faster than the original loops.
+  static std::string why_it_cannot_gain(const Region& region) {
+    const ir::Scalar* work = region.work.constant();
+    if (work != nullptr && work->number.real() < regions::least_work_of_call)
+      return "it does too little work to gain";
+    return region.is_one_chain() ? "its iterations must run in order, so nothing can be gained"
+                                 : "";
+  }
+
   void keep(Region region, Statements own) {
-    if (request_.settings.target == "auto" && region.work.constant() != nullptr &&
-        region.work.constant()->number.real() < regions::least_work_of_call) {
+    const std::string reason = request_.settings.target == "auto" ? why_it_cannot_gain(region) : "";
+    if (!reason.empty()) {
       for (const clang::Stmt* stmt : own) {
-        if (is_nest(stmt)) report(stmt, {{}, "it does too little work to gain"});
+        if (is_nest(stmt)) report(stmt, {{}, reason});
       }
       return;
     }
@@ -195,7 +204,8 @@ class Search {
   }
 
   void report(const Region& region, Statements own) {
-    const passes::Remarks remarks = region.forecast_remarks();
+    passes::Remarks remarks;
+    region.forecast(remarks);
     const std::string lifted = fmt::format("loop lifted, in the region of lines {} to {}",
                                            region.first_line, region.last_line);
     for (const clang::Stmt* stmt : own) {

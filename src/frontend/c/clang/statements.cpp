@@ -54,6 +54,7 @@ Draft lift(File& file, const Uses& uses, std::span<const clang::Stmt* const> sta
 
 Draft Lifter::lift(std::span<const clang::Stmt* const> statements) {
   start_ = statements.front()->getBeginLoc();
+  first_ = statements.front();
   last_ = statements.back();
   move_to(statements.front());
   draft_.name = uses_.function().getName();

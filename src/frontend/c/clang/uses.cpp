@@ -122,7 +122,6 @@ Uses::Uses(const clang::FunctionDecl& function)
     const auto* call = dyn_cast<clang::CallExpr>(stmt);
     if (const auto* callee = call != nullptr ? call->getDirectCallee() : nullptr) {
       jumps_freely_ |= callee->hasAttr<clang::ReturnsTwiceAttr>();
-      reads_errno_ |= callee->getName() == "__errno_location";
     }
     return false;
   });
@@ -137,6 +136,26 @@ bool Uses::may_hide(const clang::VarDecl* global) const {
   return std::ranges::any_of(declared_, [&](const clang::NamedDecl* each) {
     return each->getDeclName() == global->getDeclName() && each->getCanonicalDecl() != global;
   });
+}
+
+const clang::Expr* Uses::given_before(const clang::Stmt* stmt,
+                                      const clang::VarDecl* variable) const {
+  const auto* block = llvm::dyn_cast_or_null<clang::CompoundStmt>(parents_.getParent(stmt));
+  if (block == nullptr || jumps_freely_ || escapes(variable)) return nullptr;
+  const auto is_case = [](const clang::Stmt* part) { return isa<clang::SwitchCase>(part); };
+  for (const auto* at = llvm::find(block->body(), stmt); at != block->body_begin();) {
+    const clang::Stmt* earlier = *--at;
+    const auto* assignment = dyn_cast<clang::BinaryOperator>(earlier);
+    if (assignment != nullptr && assignment->getOpcode() == clang::BO_Assign &&
+        named_variable(assignment->getLHS()) == variable) {
+      return assignment->getRHS();
+    }
+    if (mentions(earlier, variable) || any_part(earlier, is_case)) return nullptr;
+    const auto* declaration = dyn_cast<clang::DeclStmt>(earlier);
+    if (declaration != nullptr && llvm::is_contained(declaration->decls(), variable))
+      return variable->getInit();
+  }
+  return nullptr;
 }
 
 bool Uses::is_read_after(const clang::Stmt* stmt, const clang::VarDecl* variable) const {

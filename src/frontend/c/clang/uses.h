@@ -32,9 +32,10 @@ class Uses {
   bool escapes(const clang::VarDecl* variable) const;
   /// Whether the value that a variable which does not escape has after `stmt` may be read.
   bool is_read_after(const clang::Stmt* stmt, const clang::VarDecl* variable) const;
+  /// What a variable that does not escape was last given when `stmt` starts, if its block shows.
+  const clang::Expr* given_before(const clang::Stmt* stmt, const clang::VarDecl* variable) const;
   /// Whether the function declares something else of the same name.
   bool may_hide(const clang::VarDecl* global) const;
-  bool reads_errno() const { return reads_errno_; }
 
  private:
   const clang::FunctionDecl& function_;
@@ -42,7 +43,6 @@ class Uses {
   Variables escaping_;
   std::set<const clang::NamedDecl*> declared_;
   bool jumps_freely_ = false;
-  bool reads_errno_ = false;
 };
 
 }  // namespace treadle::c

@@ -1,9 +1,11 @@
 #include "frontend/c/graph/count_loops.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "analysis/memory.h"
 #include "frontend/c/graph/follower.h"
+#include "frontend/c/graph/norms.h"
 #include "ir/linear.h"
 #include "ir/visit.h"
 
@@ -160,25 +162,31 @@ Follower::Values Follower::follow_trips(const Stmts& body, const Counting& count
   return values_.value_or(Values());
 }
 
-void Follower::follow_loop(const Stmt& stmt) {
-  Stmts body = statements(stmt.as<While>()->body);
-  const std::set<Buffer> written = analysis::effects_of(stmt).writes;
-  // The first test is sure to be made, so a bound in an array can be read ahead of the loop.
+/// The first test is sure to be made, so a bound in an array can be read ahead of the loop.
+Expr Follower::with_bounds_read(const Expr& test, const std::set<Buffer>& written) {
+  if (!test.reads_memory() || test.is(Op::IfElse) || is_inexact(test.type())) return test;
+  const auto changes = [&](const Buffer& buffer) { return written.contains(buffer); };
+  if (test.loaded() != nullptr && std::ranges::none_of(analysis::loaded_buffers(test), changes)) {
+    const Var bound("bound", test.type());
+    follow(Stmt(Let{bound, test}, out_.location()));
+    return bound;
+  }
+  Exprs operands;
+  for (const Expr& operand : test.operands())
+    operands.push_back(with_bounds_read(operand, written));
+  return with_operands(test, operands);
+}
+
+void Follower::follow_loop(Stmt loop) {
+  const std::set<Buffer> written = analysis::effects_of(loop).writes;
+  for (const auto& [cell, known] : *values_) {
+    if (!written.contains(cell) || !is_float(cell.type()) || known.constant() == nullptr) continue;
+    const double start = known.constant()->number.real();
+    if (start >= 0 && !std::signbit(start)) loop = with_maxima_reorderable(loop, cell);
+  }
+  Stmts body = statements(loop.as<While>()->body);
   if (const If* exit = body.empty() ? nullptr : as_exit(body[0])) {
-    const auto read_ahead = [&](const auto& self, const Expr& expr) -> Expr {
-      if (!expr.reads_memory() || expr.is(Op::IfElse) || is_inexact(expr.type())) return expr;
-      const auto changes = [&](const Buffer& buffer) { return written.contains(buffer); };
-      if (expr.loaded() != nullptr &&
-          std::ranges::none_of(analysis::loaded_buffers(expr), changes)) {
-        const Var bound("bound", expr.type());
-        follow(Stmt(Let{bound, expr}, stmt.where()));
-        return bound;
-      }
-      Exprs operands;
-      for (const Expr& operand : expr.operands()) operands.push_back(self(self, operand));
-      return with_operands(expr, operands);
-    };
-    body[0] = Stmt(If{read_ahead(read_ahead, exit->condition), exit->then}, body[0].where());
+    body[0] = Stmt(If{with_bounds_read(exit->condition, written), exit->then}, body[0].where());
   }
   Counting counting = probe(body, written);
   count_trips(counting);

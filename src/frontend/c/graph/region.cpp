@@ -107,18 +107,26 @@ void Region::bound_indices() {
   }
 }
 
-passes::Remarks Region::forecast_remarks() const {
+std::optional<Function> Region::forecast(passes::Remarks& remarks) const {
   std::vector<Scalar> typical;
   for (const Var& var : regions::scalars_of(graph)) {
     typical.push_back(Scalar::index(1024).to(var ? var.type() : Type::Int64));
   }
-  passes::Remarks remarks;
   const auto made =
       regions::specialise(graph, settings, typical, regions::SizeParameters(graph).strides);
-  if (const auto* specialised = std::get_if<regions::Specialised>(&made)) {
-    passes::run(passes::common_pipeline(), specialised->function, remarks);
-  }
-  return remarks;
+  const auto* specialised = std::get_if<regions::Specialised>(&made);
+  if (specialised == nullptr) return std::nullopt;
+  return passes::run(passes::common_pipeline(), specialised->function, remarks);
+}
+
+bool Region::is_one_chain() const {
+  const auto has_inner_loop = [](const Stmt& stmt) {
+    return (stmt.is<Loop>() || stmt.is<While>()) && contains<Loop, While>(body_of(stmt));
+  };
+  if (contains(graph.body, has_inner_loop)) return false;
+  passes::Remarks unread;
+  const std::optional<Function> optimised = forecast(unread);
+  return optimised && !contains(optimised->body, is_parallel);
 }
 
 }  // namespace treadle::c

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,8 +16,10 @@ struct Region {
   /// Throws a Refusal.
   Region(const Draft& draft, regions::Settings given);
 
-  /// What the passes make of it, for sizes that are not known yet.
-  passes::Remarks forecast_remarks() const;
+  /// What the common passes make of it, for sizes that are not known yet.
+  std::optional<ir::Function> forecast(passes::Remarks& remarks) const;
+  /// Whether it is only single loops whose iterations must keep their order.
+  bool is_one_chain() const;
 
   ir::Function graph;
   regions::Settings settings;

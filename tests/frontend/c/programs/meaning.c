@@ -97,6 +97,36 @@ static int sets_errno(int n, double* a) {
   return errno;
 }
 
+static void roots(int n, double* a) {
+  for (int i = 0; i < n; ++i) a[i] = sqrt(a[i] - 2) > 0;  // kept: 'sqrt' may set errno
+}
+
+static void reciprocals(int n, double* a) {
+  for (int i = 0; i < n; ++i) a[i] = 1 / a[i] > 0;  // kept: heeds the floating-point environment
+}
+
+static void reads_what_its_calls_leave(int n, double* a) {
+  errno = 0;
+  roots(n, a);
+  printf("%d\n", errno == EDOM);
+  feclearexcept(FE_ALL_EXCEPT);
+  reciprocals(n, a);
+  printf("%d\n", fetestexcept(FE_DIVBYZERO));
+}
+
+static void largest(int n, const double* a) {
+  double most = 0;
+  for (int i = 0; i < n; ++i)  // runs, reduction
+    if (a[i] > most) most = a[i];
+  double norm = 0;
+  for (int i = 0; i < n; ++i) norm = fmax(norm, fabs(a[i]));  // runs, reduction
+  // Which zero comes first decides its sign.
+  double signed_most = -1;
+  for (int i = 0; i < n; ++i)  // runs, in order
+    signed_most = a[i] > signed_most ? a[i] : signed_most;
+  printf("%a %a %a\n", most, norm, signed_most);
+}
+
 static void thirds(int n, double* a) {
   for (int i = 0; i < n; ++i) a[i] /= 3;  // runs
 }
@@ -159,6 +189,10 @@ int main(void) {
   static const struct options constant = {1};
   total_in_constant_memory(10, a, (struct options*)&constant);
   printf("%d\n", sets_errno(10, b) == EDOM);
+  reads_what_its_calls_leave(10, b);
+  const double odd[] = {-0.0, NAN, 0.0, -3, 2, NAN};
+  largest(4, odd);
+  largest(6, odd);
   errno = 77;
   thirds(50, a);
   printf("%d\n", errno);
