@@ -11,6 +11,7 @@
 #include <fstream>
 #include <future>
 #include <limits>
+#include <span>
 
 #include "runtime/host/waiting.h"
 
@@ -19,6 +20,20 @@ namespace {
 
 /// That link leads through the first thread. Testing it takes none of the program's descriptors.
 bool first_thread_may_have_ended() { return access("/proc/self/exe", F_OK) != 0; }
+
+/// Compiled code keeps tiles on the stack, and CUDA's driver needs some too.
+constexpr size_t ample_stack = 1 << 20;
+
+/// Empty if it is not known.
+std::span<const std::byte> stack_of_this_thread() {
+  pthread_attr_t attributes;
+  if (pthread_getattr_np(pthread_self(), &attributes) != 0) return {};
+  void* lowest = nullptr;
+  size_t size = 0;
+  pthread_attr_getstack(&attributes, &lowest, &size);
+  pthread_attr_destroy(&attributes);
+  return {static_cast<const std::byte*>(lowest), size};
+}
 
 bool is_the_programs(const std::filesystem::path& task) {
   // It reads `NUMBER (NAME) STATE ...`.
@@ -38,6 +53,13 @@ void on_own_thread(FunctionRef<void()> job) {
   });
   runtime::start_thread("treadle:compile", std::ref(task)).join();
   task.get_future().get();
+}
+
+void with_ample_stack(FunctionRef<void()> job) {
+  thread_local const std::span stack = stack_of_this_thread();
+  const uintptr_t left = reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) -
+                         reinterpret_cast<uintptr_t>(stack.data());
+  left >= ample_stack&& left <= stack.size() ? job() : on_own_thread(job);
 }
 
 int program_thread_count() {

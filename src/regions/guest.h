@@ -9,6 +9,9 @@ namespace treadle::regions {
 /// small stacks, or another rounding mode, and their signal masks are not for CUDA's to inherit.
 void on_own_thread(FunctionRef<void()> job);
 
+/// Runs `job` here, unless this thread is short of stack or on one of the program's own making.
+void with_ample_stack(FunctionRef<void()> job);
+
 /// How many of the running threads may be the program's: Treadle and CUDA name their own.
 int program_thread_count();
 

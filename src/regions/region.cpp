@@ -31,7 +31,7 @@ constexpr double work_of_compiling = 2e9;
 constexpr int most_small_calls = 100;
 /// Less than this cannot pay for compiling kernels.
 constexpr double least_work_for_gpu = 2e9;
-constexpr double seconds_to_start_cuda = 0.5;
+constexpr double seconds_to_start_cuda = 0.25;
 
 /// What the GPU would have saved all regions so far, by their forecasts.
 std::atomic<double> forgone_seconds = 0;
@@ -231,24 +231,29 @@ bool Region::execute(Choice& choice, std::span<__treadle_argument> arguments) co
   return true;
 }
 
+Region::Choice Region::attempt(std::span<__treadle_argument> arguments, double work) {
+  const Inputs inputs = inspector_.inspect(arguments);
+  for (const bool gpu_allowed : {true, false}) {
+    Choice choice = choose(inputs, work, gpu_allowed);
+    if (choice.executable == nullptr || execute(choice, arguments)) return choice;
+  }
+  return {};
+}
+
 __treadle_answer Region::run(__treadle_argument* arguments, double work) {
   if (const auto answer = screen(work)) return *answer;
   const Clock::time_point start = Clock::now();
-  const std::span given(arguments, graph_.parameters.size());
-  const Inputs inputs = inspector_.inspect(given);
-  for (const bool gpu_allowed : {true, false}) {
-    Choice choice = choose(inputs, work, gpu_allowed);
-    if (choice.executable == nullptr) break;
-    if (!execute(choice, given)) continue;
-    end_with_program();
-    // A first call compiles, starts threads and touches new pages.
-    if (!settings_.may_race || choice.is_first) return __treadle_ran;
-    const std::chrono::duration<double> taken = Clock::now() - start;
+  Choice choice;
+  with_ample_stack([&] { choice = attempt({arguments, graph_.parameters.size()}, work); });
+  const std::chrono::duration<double> taken = Clock::now() - start;
+  end_with_program();
+  if (choice.executable == nullptr) return __treadle_declined;
+  // A first call compiles, starts threads and touches new pages.
+  if (settings_.may_race && !choice.is_first) {
     const std::unique_lock lock(mutex_, std::try_to_lock);
     if (lock) race_.record_compiled(taken.count(), work);
-    return __treadle_ran;
   }
-  return __treadle_declined;
+  return __treadle_ran;
 }
 
 void Region::finish_timing(double work) {

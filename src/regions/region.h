@@ -57,6 +57,8 @@ class Region {
 
   /// The answer for a call that needs no look at its arguments.
   std::optional<__treadle_answer> screen(double work);
+  /// Gives what ran the call.
+  Choice attempt(std::span<__treadle_argument> arguments, double work);
   Choice choose(const Inputs& inputs, double work, bool gpu_allowed);
   void refuse(const std::string& reason, double work);
   Compiled* add_variant(std::span<const ir::Scalar> scalars, double work);
