@@ -30,6 +30,7 @@
 #include "targets/cuda/schedule/products/tile_products.h"
 #include "targets/cuda/schedule/products/triangular_solves.h"
 #include "targets/cuda/schedule/shared_copies.h"
+#include "targets/cuda/schedule/split_columns.h"
 #include "targets/cuda/schedule/stage_transposes.h"
 #include "targets/cuda/schedule/stencils/share_neighbours.h"
 #include "targets/cuda/schedule/stencils/slant_repeats.h"
@@ -102,6 +103,7 @@ passes::Pipeline pipeline(const Machine& machine) {
       {"let_last_store_win", let_last_store_win, /*needs_unscheduled=*/true},
       {"delay_updates", delay_large_updates, /*needs_unscheduled=*/true},
       {"call_triangular_solves", call_triangular_solves, /*needs_unscheduled=*/true},
+      {"split_columns", split_columns, /*needs_unscheduled=*/true},
       {"hold_fixed_elements", passes::hold_fixed_elements, /*needs_unscheduled=*/true},
       {"stop_settled_loops", passes::stop_settled_loops, /*needs_unscheduled=*/true},
       {"slant_repeats", slant_repeats, /*needs_unscheduled=*/true},

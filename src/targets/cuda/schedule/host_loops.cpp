@@ -29,11 +29,14 @@ double seconds_on_host(const Stmt& loop, const Limits& limits, const analysis::S
       extents.push_back(axis.extent());
     return limits.most_elements(extents).value_or(warp_size) >= warp_size;
   };
-  if (contains(loop, is_wide) || contains<Alias>(loop) || !limits.can_run(loop)) return INFINITY;
+  if (contains<Alias>(loop) || !limits.can_run(loop)) return INFINITY;
+  const bool wide = contains(loop, is_wide);
   const analysis::Memory& memory = limits.memory();
   const analysis::Cost cost = analysis::estimate(loop, sizes);
+  // Wide statements are vectorised on the host, and are taken to cost a GPU nothing.
+  const double in_order = cost.serial_operations + (wide ? 0 : cost.operations);
   double seconds = analysis::cpu_rates(1).seconds(
-      {.serial_operations = cost.operations + cost.serial_operations});
+      {.operations = wide ? cost.operations : 0, .serial_operations = in_order});
   const analysis::Buffers written = analysis::effects_of(loop).writes;
   for (const Buffer& buffer : free_symbols(loop).buffers) {
     analysis::Buffers others = written;
@@ -44,7 +47,8 @@ double seconds_on_host(const Stmt& loop, const Limits& limits, const analysis::S
         sizes.count(product(memory.layout(buffer)->shape)) * size_of(buffer.type());
     seconds += trips * analysis::link_rates(1).seconds(bytes);
   }
-  const double on_gpu = Timing(sizes, memory).of(loop, {1, warp_size});
+  const double on_gpu = wide ? in_order * analysis::gpu_waits().operation
+                             : Timing(sizes, memory).of(loop, {1, warp_size});
   return on_gpu > std::max(least_gain * seconds, least_seconds) ? seconds : INFINITY;
 }
 

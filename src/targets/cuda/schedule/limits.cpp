@@ -12,6 +12,7 @@ using namespace ir;
 constexpr int64_t modest_elements = 1 << 24;
 /// One multiprocessor does about this many elements in the time that a launch takes.
 constexpr int64_t one_block_points = 8192;
+constexpr int64_t one_block_steps = 8 * one_block_points;
 
 }  // namespace
 
@@ -49,6 +50,12 @@ bool Limits::is_small(const Stmt& stmt, int64_t points_outside) const {
     // The threads of a block cannot share out a long scan.
     const bool unshared = contains<Scan>(stmt);
     if (points_outside > (unshared ? warp_size : one_block_points)) return false;
+  }
+  // Many long walks go faster on a multiprocessor for each warp.
+  if (const auto* loop = stmt.as<Loop>();
+      loop != nullptr && points_outside > warp_size &&
+      points_outside * most_elements({loop->axis.extent()}).value_or(1) > one_block_steps) {
+    return false;
   }
   bool small = true;
   for_each_child(stmt,

@@ -14,6 +14,10 @@ namespace {
 using namespace ir;
 
 constexpr int64_t most_unrolled = 16;
+/// In a kernel with more threads, other warps run while one waits for the terms of its sum.
+constexpr double few_threads = 1 << 15;
+/// The loops that a Reduce leaves are shorter.
+constexpr int64_t shortest_ordered_sum = 256;
 /// In all the copies of a body together: more would be slow to compile.
 constexpr double most_unrolled_operations = 800;
 
@@ -109,15 +113,12 @@ class Batch {
   std::set<Var> late_;
 };
 
-/// The operations of a loop's body, if it is only Lets, cells and Stores, some to arrays; else 0.
-double straight_line_operations(const Stmt& body, const analysis::Memory& memory) {
+/// The operations of a loop's body, if it is only Lets, cells and Stores; else 0.
+double straight_line_operations(const Stmt& body) {
   double operations = 0;
-  bool stores = false;
   for (const Stmt& stmt : statements(body)) {
-    const auto* store = stmt.as<Store>();
     const bool is_cell = stmt.is<Allocate>() && stmt.as<Allocate>()->buffer.rank() == 0;
-    if (store == nullptr && !stmt.is<Let>() && !is_cell) return 0;
-    stores |= store != nullptr && memory.storage(store->buffer) == Storage::Device;
+    if (!stmt.is<Store>() && !stmt.is<Let>() && !is_cell) return 0;
     bool guarded = false;
     for_each_expr(stmt, [&](const Expr& expr) {
       operations += 1 + analysis::operation_count(expr);
@@ -125,24 +126,44 @@ double straight_line_operations(const Stmt& body, const analysis::Memory& memory
     });
     if (guarded) return 0;
   }
-  return stores ? operations : 0;
+  return operations;
 }
 
-Stmt in_batches(const Stmt& stmt, int64_t spare_bytes, const Limits& limits) {
+bool stores_to_device(const Stmt& body, const analysis::Memory& memory) {
+  return contains(body, [&](const Stmt& stmt) {
+    return stmt.is<Store>() && memory.storage(stmt.as<Store>()->buffer) == Storage::Device;
+  });
+}
+
+/// Whether `loop` stores only to cells, and adds many floats in order.
+bool is_long_sum(const Loop& loop, const Limits& limits, const analysis::Sizes& sizes) {
+  const Stmts body = statements(loop.body);
+  const auto is_wider = [](const Stmt& stmt) {
+    const auto* store = stmt.as<Store>();
+    return store != nullptr && (store->buffer.rank() > 0 || !is_float(store->buffer.type()));
+  };
+  return std::ranges::none_of(body, is_wider) &&
+         sizes.count(loop.axis.extent()) >= shortest_ordered_sum &&
+         limits.facts().range(loop.axis.extent()).high >= shortest_ordered_sum;
+}
+
+Stmt in_batches(const Stmt& stmt, int64_t spare_bytes, bool sums, const Limits& limits) {
   const auto* loop = stmt.as<Loop>();
   if (loop == nullptr || loop->axis.schedule != Schedule::Unset ||
       loop->axis.extent().reads_memory())
     return stmt;
   const Axis& axis = loop->axis;
-  const double operations = straight_line_operations(loop->body, limits.memory());
-  if (operations == 0) return stmt;
+  const double operations = straight_line_operations(loop->body);
+  if (operations == 0 || (!sums && !stores_to_device(loop->body, limits.memory()))) return stmt;
+  // A sum has no addresses of stores to hold, and little arithmetic to fill a wait with.
+  const int64_t depth = sums ? 2 : 1;
   const auto loaded_by = [&](int64_t size) {
     return Batch(*loop, axis.begin, size, limits.memory()).loaded_bytes;
   };
   const int64_t bytes_each = loaded_by(2) - loaded_by(1);
   if (bytes_each == 0) return stmt;
   const int64_t affordable =
-      std::min({most_unrolled, spare_bytes / bytes_each,
+      std::min({depth * most_unrolled, depth * spare_bytes / bytes_each,
                 static_cast<int64_t>(most_unrolled_operations / operations)});
   const int64_t size =
       std::min(static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(affordable))),
@@ -160,6 +181,7 @@ Stmt in_batches(const Stmt& stmt, int64_t spare_bytes, const Limits& limits) {
 
 Function load_ahead(const Function& function, passes::Remarks& /*remarks*/) {
   const Limits limits(function);
+  const analysis::Sizes sizes(function);
   return function.with_body(rewrite(function.body, [&](const Stmt& stmt) {
     if (!stmt.is<Map>() || !stmt.as<Map>()->is_kernel()) return stmt;
     int64_t threads = 1;
@@ -169,7 +191,11 @@ Function load_ahead(const Function& function, passes::Remarks& /*remarks*/) {
     // A third of the registers that a thread of such a block can have.
     const int64_t spare_bytes =
         std::min<int64_t>(65536 / std::max<int64_t>(threads, 1), 255) * 4 / 3;
-    return rewrite(stmt, [&](const Stmt& inner) { return in_batches(inner, spare_bytes, limits); });
+    const bool sparse = sizes.points(axes_of(stmt)) < few_threads;
+    return rewrite(stmt, [&](const Stmt& inner) {
+      const bool sums = sparse && inner.is<Loop>() && is_long_sum(*inner.as<Loop>(), limits, sizes);
+      return in_batches(inner, spare_bytes, sums, limits);
+    });
   }));
 }
 

@@ -49,6 +49,14 @@ Part part_of(const Team& whole, Crew crew) {
       count};
 }
 
+/// Single threads, whose warps lie on different multiprocessors as far as there are any.
+Part spread_threads_of(const Team& whole) {
+  Part part = part_of(whole, {});
+  part.index = part_of(whole, {1, warp_size}).index * warp_size + mod(whole.thread, warp_size);
+  part.team.in_launch = whole.in_launch * part.count + part.index;
+  return part;
+}
+
 class TeamWriter {
  public:
   /// There are `copies` such teams in each of the kernel's. Leaving `quit` ends this one's work.
@@ -210,7 +218,9 @@ class TeamWriter {
 
   void share(const Stmt& stmt) {
     order_before(stmt);
-    const Part part = part_of(team_, crew_for(stmt));
+    const Crew crew = crew_for(stmt);
+    const bool spreads = crew == Crew{} && team_.crew.blocks > 1 && walks_alone(stmt);
+    const Part part = spreads ? spread_threads_of(team_) : part_of(team_, crew);
     if (const auto* scan = stmt.as<Scan>()) {
       const Stmt body = for_part(part_of(team_, {}), scan->body, quit_);
       return builder_.when(eq(part.index, 0), [&] {

@@ -51,6 +51,10 @@ bool can_share(const Stmt& parallel, const analysis::Memory& memory) {
   return !(parallel.is<Scan>() && contains<Check>(parallel)) && !writes_registers(parallel, memory);
 }
 
+bool walks_alone(const Stmt& parallel) {
+  return contains<Loop>(body_of(parallel)) && !contains(body_of(parallel), is_parallel);
+}
+
 bool can_delegate(const Stmt& stmt, const analysis::Memory& memory) {
   return is_control(stmt) && !may_jump_out(stmt) && !writes_registers(stmt, memory);
 }
@@ -90,10 +94,10 @@ Timing::Plan Timing::plan_shared(const Stmt& stmt, Crew crew) const {
     if (!by_thread && !nested) break;
     const double rounds = std::ceil(points * part.threads / crew.threads / crew.blocks);
     const double each = by_thread ? alone(stmt) / points + wait : of(body, part);
-    const bool walks_alone = by_thread && !nested && contains<Loop>(body);
-    const double waste = walks_alone || (nested && by_thread != on_columns) ? scattered_waste : 1;
-    const double busy =
-        std::min<double>(crew.blocks, by_thread ? std::ceil(points / crew.threads) : points);
+    const bool walks = by_thread && walks_alone(stmt);
+    const double waste = walks || (nested && by_thread != on_columns) ? scattered_waste : 1;
+    const double together = walks ? warp_size : by_thread ? crew.threads : 1;
+    const double busy = std::min<double>(crew.blocks, std::ceil(points / together));
     const double seconds =
         std::max({rounds * each + waits.first_load - wait,
                   cost.operations / (busy * rates.operations_per_second / rates.cores),

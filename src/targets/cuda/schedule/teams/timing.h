@@ -48,6 +48,10 @@ class Timing {
 /// Whether a team can share out the iterations of a Map, Reduce or Scan.
 bool can_share(const ir::Stmt& parallel, const analysis::Memory& memory);
 
+/// Whether each iteration of a parallel statement has loops, and nothing to share. Their loads
+/// seldom lie side by side, so a multiprocessor that has several warps of them falls behind.
+bool walks_alone(const ir::Stmt& parallel);
+
 /// Whether some of a team's threads can run `stmt` for all: it leaves nothing in registers.
 bool can_delegate(const ir::Stmt& stmt, const analysis::Memory& memory);
 
