@@ -69,6 +69,7 @@ struct Placement {
   Crew crew;
   Expr blocks;
   bool skewed = false;
+  bool on_host = false;  ///< On one of its cores, which `offload` sees to.
 };
 
 /// Chooses the loops for kernels, and makes each the body of a Map of one iteration.
@@ -81,7 +82,7 @@ class LoopPlanner {
   analysis::Buffers cells;          ///< The scalars that those loops change.
 
   Stmt mark(const Stmt& stmt) {
-    if (is_parallel(stmt)) return stmt;
+    if (is_parallel(stmt) || (is_loop(stmt) && best(stmt).on_host)) return stmt;
     if (!is_loop(stmt) || best(stmt).form.empty())
       return map_children(stmt, [&](const Stmt& child) { return mark(child); });
     const Var once("once");
@@ -150,14 +151,14 @@ class LoopPlanner {
   const Placement& best(const Stmt& loop) {
     if (const auto known = placements_.find(&loop.node()); known != placements_.end())
       return known->second;
-    Placement placement{seconds_on_host(loop, limits_, sizes_)};
+    Placement placement;
     const Stmt plain =
         machine_.tensor_cores == TensorCores::Always ? loop : with_products_expanded(loop);
     sizes_.learn(plain);
     if (!contains(plain, is_parallel)) {
-      placement.seconds = std::min(placement.seconds, launch_ + timing_.of(loop, {}));
+      placement.seconds = launch_ + timing_.of(loop, {});
     } else {
-      placement.seconds = std::min(placement.seconds, launched(loop));
+      placement.seconds = launched(loop);
       if (fits_a_kernel(plain)) try_in_kernel(with_small_runs_joined(plain), false, placement);
     }
     if (loop.is<Loop>() && fits_a_kernel(loop)) {
@@ -165,6 +166,10 @@ class LoopPlanner {
       sizes_.learn(fronts);
       if (!fronts.empty()) try_in_kernel(fronts, true, placement);
     }
+    // The host gains only on what must run in order, and wavefronts of wide steps leave little.
+    const double on_host = seconds_on_host(loop, limits_, sizes_);
+    if (on_host < placement.seconds && !(placement.skewed && contains(plain, is_parallel)))
+      placement = {.seconds = on_host, .on_host = true};
     return placements_[&loop.node()] = placement;
   }
 
@@ -197,7 +202,8 @@ class LoopPlanner {
   /// The seconds that `stmt` takes if the host runs it.
   double launched(const Stmt& stmt) {
     if (is_parallel(stmt)) {
-      const double run = own_kernel_share * timing_.of(stmt, {machine_.multiprocessors, 1024});
+      const double share = walks_alone(stmt) ? 1 : own_kernel_share;
+      const double run = share * timing_.of(stmt, {machine_.multiprocessors, 1024});
       return std::max(run + analysis::gpu_waits().grid_barrier, launch_) +
              (stmt.is<Reduce>() ? launch_ : 0);
     }
