@@ -353,6 +353,17 @@ def test_a_long_loop_with_no_parallelism_runs_on_the_cpu(target):
     assert_agrees(treadle.jit(checksum, target=target), make_args)
 
 
+def test_wavefronts_of_wide_steps_stay_on_the_gpu():
+    def relaxed(a):
+        for _ in range(14):
+            for i in range(1, len(a) - 1):
+                a[i, 1:-1] += a[i - 1, 2:] + a[i + 1, :-2]
+                for j in range(1, len(a) - 1):
+                    a[i, j] = (a[i, j] + a[i, j - 1]) / 9
+
+    assert "by wavefronts" in explained(relaxed, (reals(150, 150),))
+
+
 def cheapest_breaks(cost, best):
     for end in range(1, len(best)):
         best[end] = (best[:end] + cost[:end] * end % 7).min() + 1
