@@ -160,7 +160,7 @@ class Predictor {
     if (held == 0 || most < 2) return HUGE_VAL;
     if (kind_.tiles_in_place) {
       const double lag = sweeps.spoilt.empty() ? 1 : sweeps.spoilt.rbegin()->second;
-      return step(traffic(all), std::clamp(std::floor(held * sweeps.rows / lag) - 1, 2.0, most), 1);
+      return step(traffic(all), std::clamp(std::floor(held * sweeps.rows / lag) - 1, 1.0, most), 1);
     }
     const double moved = bytes_of(lasting.reads) + kind_.write_cost * bytes_of(lasting.writes);
     double least = HUGE_VAL;
