@@ -79,12 +79,13 @@ class SharingPlanner {
       const ir::Expr here =
           need == yes ? region.condition : ir::if_else(region.condition, need, ir::boolean(false));
       ir::Expr& outer = needs[region.parent];
+      // No IfElse joins the two: a guard's shared parts would need guards, and theirs again.
       if (!outer) {
         outer = here;
       } else {
         outer = outer == yes || outer == ir::negation(here) || here == ir::negation(outer)
                     ? yes
-                    : ir::if_else(here, yes, outer);
+                    : ir::either(here, outer);
       }
     }
     return *needs.begin();

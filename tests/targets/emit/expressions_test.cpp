@@ -52,6 +52,26 @@ TEST_P(CompiledExpressions, StayLinearInTheSizeOfTheGraph) {
   expect_as_interpreted(sample, out);
 }
 
+TEST_P(CompiledExpressions, StayShortWhereChoicesFormALattice) {
+  Sample sample(GetParam());
+  const Buffer x = sample.integers("x", {3, 9, 1, 7, 5, 2});
+  const Buffer out = sample.integers("out", std::vector<int64_t>(6));
+  sample.each(6, [&](const Expr& i) {
+    Exprs row;
+    for (int k = 0; k < 12; ++k) row.push_back(max(load(x, {i}), k));
+    for (; row.size() > 1; row.pop_back()) {
+      for (size_t k = 0; k + 1 < row.size(); ++k) {
+        const Expr own = load(x, {mod(i + k + row.size(), 6)});
+        row[k] = if_else(lt(own, 8), row[k], 1) + if_else(lt(1, own), row[k + 1], 2);
+      }
+    }
+    sample.store(out, {i}, row[0]);
+  });
+  const Source source = emit(sample.function());
+  ASSERT_LT(source.host.size() + source.device.size(), 300'000);
+  expect_as_interpreted(sample, out);
+}
+
 TEST_P(CompiledExpressions, LoadNothingForAnArmThatIsNotChosen) {
   Sample sample(GetParam());
   const Buffer at = sample.integers("at", {1, int64_t{1} << 44, 0, -(int64_t{1} << 44)});
