@@ -14,8 +14,7 @@ p, q, r = k, 1, -3 |x, y = w, 0.5 |m = 0 |o = None |u = a |items = [] |d = {'n':
 """
 HELPERS = {
     "pick": "def pick(s, t=2): |    if COND: |        return s |    return t",
-    "seek": """def seek(s): |    for e in ROW: |        if e > s: |            return e \
-|    return SMALL""",
+    "seek": "def seek(s): |    for e in ROW: |        if e > s: return e |    return SMALL",
     "bump": "def bump(s): |    nonlocal r |    r = (r + s) % 17 |    return r",
     "upto": "def upto(s): |    for e in range(s % 5): |        if e != q: |            yield e * 2",
 }

@@ -3,6 +3,7 @@ every order of a sum gives NumPy's result."""
 
 import random
 
+from property.forms import filled
 from property.program import Program
 
 # Each word in capitals is replaced by one of its choices.
@@ -61,8 +62,6 @@ def mask_program(seed):
     lines += some(STATEMENTS, 0, 3)
     lines.append(f"return ({rng.choice(['s,', 's, q', 's, v, w, u'])}), ()")
     text = "\n".join(["def f(x, y, k, t, n):", *lines]).replace("\n", "\n    ") + "\n"
-    for word, choices in WORDS.items():
-        while word in text:
-            text = text.replace(word, rng.choice(choices), 1)
+    text = filled(text, lambda word: rng.choice(WORDS[word]))
     calls = (_call(520, 5), _call(rng.choice([131, 700]), 4), _call(rng.randint(0, 9), 2))
     return Program(text, calls, (_call(200_003, 1),))

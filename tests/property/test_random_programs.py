@@ -1,7 +1,10 @@
+import contextlib
+
 import pytest
 
 from property.audit import Unpredictable, audit
 from property.checks import FAMILIES, check_compiled, check_kernels, check_meshes, check_passes
+from property.expressions import HELPERS
 from property.program import Program
 
 # For each test, how many seeds of each family CI runs.
@@ -83,3 +86,21 @@ def test_the_audit_refuses_what_is_left_open(value):
     assert audit(Program(source.format("a.sum() + a @ a"), calls)) == 0
     with pytest.raises(Unpredictable):
         audit(Program(source.format(value), calls))
+
+
+@pytest.mark.parametrize(
+    ("step", "is_a_sum"),
+    [
+        ("a[0] -= a[1] / 3", True),
+        ("a = (a + 0.1).astype(a.dtype)", True),
+        ("bump(a, 0.1)", True),
+        ("a[0] -= a[0] / 3", False),
+        ("a[i] -= a[-1] / 3", False),
+    ],
+)
+def test_the_audit_knows_which_loops_may_be_reordered(step, is_a_sum):
+    source = (
+        f"{HELPERS['bump']}def f(a):\n    for i in range(4):\n        {step}\n    return (), ()"
+    )
+    with pytest.raises(Unpredictable) if is_a_sum else contextlib.nullcontext():
+        assert audit(Program(source, ("(array(0, 50, 'float64', 'any'),)",))) == 0

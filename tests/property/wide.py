@@ -6,6 +6,7 @@ In the tables, {x} is a view and {y} another of its shape, {e} an expression tha
 """
 
 from property.audit import raised_values
+from property.forms import forms_of
 from property.general import Writer
 from property.views import Array
 
@@ -40,7 +41,6 @@ SCALARS = """
 divmod({s}, 3)[1] ; max({v}) ; min(k, 2, len({x})) ; (lambda q: q * 2 + k)({s}) ; bool({s})
 float({s}) if {c} else w ; int(sum(q > 0 for q in {v})) ; math.floor({s} / 2) ; 0 < k <= {s}
 """
-# A "|" starts a new line.
 STATEMENTS = """
 {x}[{x} > {e}] = {s} ; {x}[{y} < 0] += 1 ; {t} = {y} > 0 |{x}[{t}] = {x}[{t}] * 2 + {y}[{t}]
 {x}[{picks}] = {s} ; {x}[{picks}] += 1 ; np.maximum.at({x}, {picks}, 1) ; {x}.fill({s})
@@ -60,10 +60,6 @@ for {t} in {v}: |    if {t} > 3: |        break |else: |    {x}[...] = 1
 """
 
 
-def _forms(table):
-    return [form.strip() for line in table.strip().splitlines() for form in line.split(";")]
-
-
 class WideWriter(Writer):
     def __init__(self, seed):
         super().__init__(seed, MORE_DTYPES)
@@ -75,7 +71,7 @@ class WideWriter(Writer):
     def filled(self, table):
         x, shape = self.view()
         by_rank = {len(view.shape): view.text for view in (self.view() for _ in range(6))}
-        return self.rng.choice(_forms(table)).format(
+        return self.rng.choice(forms_of(table)).format(
             x=x,
             y=self._fitted(shape, broadcast=False) or x,
             e=f"({self.operand(shape, 1)})",
@@ -107,7 +103,7 @@ class WideWriter(Writer):
         return added
 
     def wide_statement(self):
-        return self.add(*self.filled(STATEMENTS).split(" |"))
+        return self.add(*self.filled(STATEMENTS).splitlines())
 
 
 def wide_program(seed):
