@@ -114,10 +114,13 @@ Value list_extend(const Call& c) {
 }
 
 Value index_from(const Values& items, size_t first, const Value& wanted) {
-  if (first == items.size()) fail("ValueError", "the value is not in the sequence");
-  return branch(
-      truth(operate("Eq", {items[first], wanted})), [&] { return Value(Expr(first)); },
-      [&] { return index_from(items, first + 1, wanted); });
+  for (size_t k = first; k < items.size(); ++k) {
+    const Expr equal = truth(operate("Eq", {items[k], wanted}));
+    if (proves(negation(equal))) continue;
+    return branch(
+        equal, [&] { return Value(Expr(k)); }, [&] { return index_from(items, k + 1, wanted); });
+  }
+  fail("ValueError", "the value is not in the sequence");
 }
 
 Value sequence_index(const Call& c) { return index_from(items_of(c[0]), 0, c[1]); }

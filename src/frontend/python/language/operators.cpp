@@ -107,15 +107,17 @@ Value has_item(const Value& collection, const Value& item) {
 
 /// Sequences compare by their first unequal items, or else by their lengths.
 Value compare_items(const Operator& op, const Values& a, const Values& b, size_t first) {
-  if (first == std::min(a.size(), b.size()))
-    return operate(op.node, {Expr(a.size()), Expr(b.size())});
-  return branch(
-      truth(operate("Eq", {a[first], b[first]})),
-      [&] { return compare_items(op, a, b, first + 1); },
-      [&] {
-        if (op.node.ends_with("Eq")) return Value(op.node == "NotEq");
-        return Value(truth(operate(op.node, {a[first], b[first]})));
-      });
+  for (size_t k = first; k < std::min(a.size(), b.size()); ++k) {
+    const Expr equal = truth(operate("Eq", {a[k], b[k]}));
+    if (proves(equal)) continue;
+    return branch(
+        equal, [&] { return compare_items(op, a, b, k + 1); },
+        [&] {
+          if (op.node.ends_with("Eq")) return Value(op.node == "NotEq");
+          return Value(truth(operate(op.node, {a[k], b[k]})));
+        });
+  }
+  return operate(op.node, {Expr(a.size()), Expr(b.size())});
 }
 
 Value repeated(const Value& sequence, const Value& times) {
