@@ -64,7 +64,8 @@ std::int64_t count_points(const IndexSpace& space, const CopySide& side, const C
   const std::int64_t most = usable_memory() / (8L * rank_of_side(space, side));
   std::int64_t count = 0;
   for_each_range(space, side, fetched, [&](const Rect& range) {
-    if ((count += range.volume()) <= most) return;
+    count += range.volume();
+    if (count <= most) return;
     throw OutOfMemory(fmt::format(
         "with {}, a copy's ranges have more points than the host can list", range.text()));
   });
