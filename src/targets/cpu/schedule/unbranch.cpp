@@ -40,7 +40,8 @@ class Unbrancher {
   Stmt change(const Stmt& body) {
     for (const Stmt& stmt : statements(body)) {
       if (!stmt.is<Let>()) break;
-      if (const Buffer* cell = stmt.as<Let>()->value.loaded(); cell != nullptr && cell->rank() == 0)
+      const Buffer* cell = stmt.as<Let>()->value.loaded();
+      if (cell != nullptr && cell->rank() == 0 && memory_.storage(*cell) == Storage::Register)
         set_cells_.insert(*cell);
     }
     walk(body, [&](const Stmt& stmt) {
