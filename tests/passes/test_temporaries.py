@@ -104,3 +104,14 @@ def test_a_transposed_argument_is_walked_in_memory_order():
     stages = Stages(scale, (reals(30, 500).T,))
     (line,) = [line for line in stages.text(-1).splitlines() if "simd" in line]
     assert "500" in line
+
+
+def test_the_named_parts_of_an_update_share_one_temporary(target):
+    def relax(p):
+        across = p[1:-1, :-2] + p[1:-1, 2:]
+        down = p[:-2, 1:-1] + p[2:, 1:-1]
+        slant = p[:-2, :-2] + p[2:, 2:]
+        p[1:-1, 1:-1] = (across + down + slant) / 6
+
+    assert arrays_allocated(relax, reals(90, 90)) == 1
+    assert_agrees(treadle.jit(relax, target=target), lambda: (reals(30, 31),), exact=True)

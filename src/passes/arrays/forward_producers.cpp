@@ -144,6 +144,16 @@ class Forwarder {
     return sole_store(map->body) && !dependences_.carried(map->axes, map->body);
   }
 
+  /// How many temporaries only the statement at `at` reads, and are made from what is `written`.
+  int temporaries_from(const Buffers& written, size_t at) const {
+    return static_cast<int>(std::ranges::count_if(effects_[at].reads, [&](const Buffer& input) {
+      const std::set<size_t>& users = users_.at(input);
+      const Effects& maker = effects_[*users.begin()];
+      return users.size() == 2 && *users.rbegin() == at && maker.writes.contains(input) &&
+             !written.contains(input) && memory_.may_overlap(maker.reads, written);
+    }));
+  }
+
   void try_forwarding(size_t declared_at, bool in_place) {
     const Stmt declaration = stmts_[declared_at];
     const Allocate& array = *declaration.as<Allocate>();
@@ -173,6 +183,8 @@ class Forwarder {
     for (size_t at = made_at + 1; at < consumers.back(); ++at) {
       if (overwrites(at)) return keep("its inputs change before it is read");
     }
+    // It would bar them all from being forwarded, where it alone can hold what they come to.
+    if (!in_place && temporaries_from(effects_[consumers.back()].writes, made_at) > 1) return;
     const auto forwarded = [&](size_t at) {
       return rewrite_exprs(stmts_[at], [&](const Expr& part) {
         const bool wanted = part.loaded() != nullptr && *part.loaded() == array.buffer;
