@@ -15,8 +15,8 @@ import numpy as np
 from agreement import outcome
 from property.program import arguments, define
 
-SUMS = {"sum", "mean", "cumsum", "trace", "nansum"}
-PRODUCTS = {"dot", "inner", "vdot", "einsum", "tensordot", "convolve"}
+SUMS = {"sum", "mean", "cumsum", "trace", "nansum", "nancumsum"}
+PRODUCTS = {"dot", "inner", "vdot", "einsum", "tensordot", "convolve", "correlate", "vecdot"}
 
 
 class Unpredictable(Exception):

@@ -74,13 +74,26 @@ np.histogram(SAME, COUNT, (-2, 6))[0] ; SAME @ ARR ; np.dot(SAME, OTHER) ; np.in
 np.outer(SAME, ARR) ; np.kron(SAME, ARR) ; np.tensordot(SAME, ARR, (AXIS, 0)) ; np.trace(SAME, INT)
 np.einsum('...i,...i', SAME, ARR) ; np.einsum('ii...->...i', SAME) ; np.convolve(SAME, ARR, 'same')
 np.arange(INT, SAME.size, INT) ; np.eye(len(SAME), COUNT, INT, DTYPE) ; np.meshgrid(SAME, ARR)[BOOL]
+np.vecdot(SAME, ARR) ; np.correlate(SAME, ARR, 'full') ; np.cross(SAME[..., :3], ARR[..., :3])
+np.nancumsum(SAME, AXIS) ; np.prod(SAME.astype(np.int8), AXES) ; np.lcm(SAME, OTHER)
+np.nextafter(SAME, OTHER) ; np.spacing(SAME) ; np.polyval([INT, NUMBER, 1], SAME)
+np.nanmedian(SAME, AXES) ; np.array_equal(SAME, OTHER) ; SAME.item(INT) ; SAME.tolist()
+np.broadcast_arrays(SAME, OTHER)[BOOL] ; np.linspace(INT, NUMBER, COUNT, BOOL)
+np.unravel_index(np.argmax(SAME), SAME.shape)[-1] ; SAME[np.ix_([0, -1], np.arange(k))]
+SAME[np.triu_indices(len(SAME), INT)] ; np.subtract.reduce(SAME, AXIS) ; np.c_[SAME, ARR]
+np.array(SAME, DTYPE, ndmin=COUNT) ; np.take(SAME, PICKS, AXIS, mode='clip')
+np.interp(SAME, [-2, 0, 2], [1, NUMBER, 4]) ; np.histogram(SAME, [-3, 0, 1, 8])[0]
+np.indices(SAME.shape) ; np.pad(SAME, k, 'median') ; SAME.flat[PICKS]
+np.gradient(SAME, axis=AXIS) ; np.linalg.norm(SAME, np.inf, AXIS) ; np.mgrid[INT:INT, :COUNT]
 """,
     "UPDATE": """
 SAME[INDEX] = OTHER ; SAME[INDEX] = NUMBER ; SAME[INDEX] OPERATOR= OTHER ; SAME OPERATOR= OTHER
 SAME[INDEX] = SAME[INDEX] ; SAME[MASK] OPERATOR= NUMBER ; np.BINARY(SAME, OTHER, out=ARR)
 np.UNARY(ARR, out=SAME, where=MASK) ; np.FOLD.at(SAME, PICKS, OTHER) ; SAME.sort(AXIS)
 np.copyto(SAME, +OTHER, where=MASK) ; np.fill_diagonal(SAME, NUMBER) ; SAME.flat[SLICE] = NUMBER
-np.max(SAME, 0, out=SAME[-1]) ; np.clip(SAME, INT, OTHER, out=SAME)
+np.max(SAME, 0, out=SAME[-1]) ; np.clip(SAME, INT, OTHER, out=SAME) ; SAME.fill(NUMBER)
+np.put_along_axis(SAME, np.argmax(SAME, -1, keepdims=True), NUMBER, -1) ; SAME.flat[SLICE] = ARR
+np.subtract.at(SAME, PICKS, INT) ; np.cumsum(SAME, AXIS, out=SAME) ; SAME.flat[PICKS] OPERATOR= INT
 """,
 }
 FORMS = {word: forms_of(table) for word, table in WORDS.items()}
@@ -97,6 +110,10 @@ def _calls(rng):
         dense = f"array({seed}, {{}}, {dtype!r}, {values!r})".format
         columns.append([make(sizes, dense) for sizes in zip(*own, strict=True)])
     return tuple(f"({a}, {b}, {rng.randint(0, 3)}, 2.5)" for a, b in zip(*columns, strict=True))
+
+
+def _is_usable(value):
+    return isinstance(value, np.ndarray) and 0 < value.ndim < 5 and value.size <= MOST_ELEMENTS
 
 
 class Writer:
@@ -131,7 +148,7 @@ class Writer:
             return False
         self.results.append(name)
         values = [scope[name] for scope in self.scopes]
-        if all(0 < np.ndim(each) < 5 and each.size <= MOST_ELEMENTS for each in values):
+        if all(_is_usable(each) for each in values):
             self.arrays.append(name)
         return True
 

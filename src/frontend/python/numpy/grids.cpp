@@ -106,7 +106,7 @@ Value open_mesh(const Call& c) {
   return Tuple{spread(lines, first_axes(static_cast<int>(lines.size())), true)};
 }
 
-Value joined_pieces(const Value& index, const char* how) {
+Value joined_pieces(const Value& index, bool as_columns) {
   Values pieces = index.is<Tuple>() ? items_of(index) : Values{index};
   for (Value& piece : pieces) {
     if (text_of(piece)) unsupported("a directive in np.r_ or np.c_");
@@ -118,8 +118,11 @@ Value joined_pieces(const Value& index, const char* how) {
                    : grid_line(piece, true);
   }
   const Type type = promote(pieces);
-  for (Value& piece : pieces) piece = at_least(to_array(piece, type), 1);
-  return np(how, {Tuple{pieces}});
+  for (Value& piece : pieces) {
+    const Array a = at_least(to_array(piece, type), 1);
+    piece = as_columns && a.rank() == 1 ? expand_dims(a, 1) : a;
+  }
+  return np("concatenate", {Tuple{pieces}, as_columns ? -1 : 0});
 }
 
 Value triangle_indices(const Call& c, bool upper) {
@@ -161,8 +164,8 @@ Builtins grid_builtins() {
   return {
       {"numpy.mgrid", "index", [](C c) { return grid(c[0], false); }},
       {"numpy.ogrid", "index", [](C c) { return grid(c[0], true); }},
-      {"numpy.r_", "index", [](C c) { return joined_pieces(c[0], "concatenate"); }},
-      {"numpy.c_", "index", [](C c) { return joined_pieces(c[0], "column_stack"); }},
+      {"numpy.r_", "index", [](C c) { return joined_pieces(c[0], false); }},
+      {"numpy.c_", "index", [](C c) { return joined_pieces(c[0], true); }},
       {"numpy.s_", "index", [](C c) { return c[0]; }},
       {"numpy.meshgrid", "*xi, sparse=False, indexing='xy'", meshgrid},
       {"numpy.indices", "dimensions, dtype=None, sparse=False", indices},

@@ -172,6 +172,10 @@ Value norm(const Call& c) {
     return np(how, {terms, which}, {{"keepdims", true}});
   };
   const auto sizes = [&] { return np("absolute", {x}); };
+  const auto extreme = [&](const Value& terms, const Value& which) {
+    return p > 0 ? np("max", {terms, which}, {{"keepdims", true}, {"initial", 0}})
+                 : over("min", terms, which);
+  };
   const Value all = tuple_of(axes);
   Value result;
   if (!c.has("ord") || (axes.size() == 2 ? text_of(c["ord"]) == "fro" : p == 2)) {
@@ -182,11 +186,11 @@ Value norm(const Call& c) {
     if (std::abs(p) != 1 && !std::isinf(p))
       unsupported("a norm of matrices that needs singular values");
     const int summed = std::isinf(p) ? 1 : 0;
-    result = over(p > 0 ? "max" : "min", over("sum", sizes(), axes[summed]), axes[1 - summed]);
+    result = extreme(over("sum", sizes(), axes[summed]), axes[1 - summed]);
   } else if (std::isnan(p)) {
     fail("ValueError", "Invalid norm order for vectors");
   } else if (std::isinf(p)) {
-    result = over(p > 0 ? "max" : "min", sizes(), all);
+    result = extreme(sizes(), all);
   } else if (p == 0) {
     result = over("sum", x.cast(Type::Bool).cast(real), all);
   } else {

@@ -92,6 +92,19 @@ Value at_axis(int axis, const Value& index) {
   return Tuple{items};
 }
 
+/// As np.take, at indices that are in range if the axis has any elements.
+Array taken_unchecked(const Array& a, int axis, const Array& indices) {
+  const Exprs shape =
+      joined(joined(part(a.shape(), 0, axis), indices.shape()), part(a.shape(), axis + 1));
+  check(either(lt(0, a.extent(axis)), eq(product(shape), 0)), "IndexError",
+        "cannot do a non-empty take from an empty axes.");
+  const auto source = [axis, end = axis + indices.rank(),
+                       read = indices.stored("indices").reader()](const Index& i) {
+    return joined(joined(part(i, 0, axis), {read(part(i, axis, end))}), part(i, end));
+  };
+  return a.stored("tmp").gather(shape, source);
+}
+
 Value taken(const Call& c) {
   const auto [a, axis] = along(c[0], c["axis"]);
   const std::string mode = to_text(c["mode"]);
@@ -102,7 +115,8 @@ Value taken(const Call& c) {
   Value indices = to_array(c[1], Type::Int64);
   if (mode == "wrap") indices = np("remainder", {indices, a.extent(axis)});
   if (mode == "clip") indices = np("clip", {indices, 0, a.extent(axis) - 1});
-  const Value result = read_index(a, at_axis(axis, indices));
+  const Value result = mode == "raise" ? read_index(a, at_axis(axis, indices))
+                                       : from_array(taken_unchecked(a, axis, to_array(indices)));
   return deliver(result.is<Array>() ? result.as<Array>()->copy() : result, c["out"], "take");
 }
 
