@@ -2,13 +2,13 @@
 
 import functools
 import os
-import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Self, overload
 
 from treadle import _native
 from treadle._export import RUNTIME, Exported, argument_names
 from treadle._mesh import Mesh, MeshFunction, mesh_name, steps_or_zero
+from treadle._pickling import Picklable
 from treadle._profile import Profile
 from treadle._view import View
 
@@ -40,17 +40,17 @@ class Source(str):
         return text
 
 
-class Function(_native.Function):
+class Function(_native.Function, Picklable):
     """A function that is compiled when it is called. Make one with `jit`."""
 
     __wrapped__: Callable[..., Any]
-    __qualname__: str
 
     def __init__(
         self, function: Callable[..., Any], target: str, arch: str, fastmath: bool, block: int
     ):
         functools.update_wrapper(self, function)
         self._target, self._arch, self._fastmath, self._block = target, arch, fastmath, block
+        self._options = {"target": target, "arch": arch, "fastmath": fastmath, "block": block}
 
     def explain(
         self, /, *args: Any, target: str | None = None, arch: str | None = None, **kwargs: Any
@@ -128,16 +128,6 @@ class Function(_native.Function):
     def __repr__(self) -> str:
         return f"<treadle.jit({self.__wrapped__!r}, target={self._target!r})>"
 
-    def __reduce__(self) -> str | tuple[Any, ...]:
-        # A decorator hides the plain function, so it is this object that has the name.
-        name = getattr(self, "__qualname__", "")
-        found: object = sys.modules.get(self.__module__)
-        for part in name.split("."):
-            found = getattr(found, part, None)
-        if found is self:
-            return name
-        return Function, (self.__wrapped__, self._target, self._arch, self._fastmath, self._block)
-
 
 @overload
 def jit(
@@ -197,20 +187,17 @@ def jit(  # type: ignore[misc]
         halo_steps: On a mesh, how many steps a stencil takes for each exchange of halos; by
             default as many as need little work to be done twice.
     """
+    options: dict[str, Any] = {"target": target, "arch": arch, "fastmath": fastmath, "block": block}
+    options |= {"mesh": mesh, "halo_steps": halo_steps}
     if function is None:
-        options = {"target": target, "arch": arch, "fastmath": fastmath, "block": block}
-        return functools.partial(jit, mesh=mesh, halo_steps=halo_steps, **options)
+        return functools.partial(jit, **options)
     if not callable(function):
         raise TypeError(
             f'jit takes a function, and options by name: jit(target="cpu"). Got {function!r}'
         )
-    if isinstance(function, Function):
-        target, arch = target or function._target, arch or function._arch
-        fastmath = function._fastmath if fastmath is None else fastmath
-        block = function._block if block is None else block
-        function = function.__wrapped__
-    if isinstance(function, MeshFunction):
-        mesh, function = function.mesh if mesh is None else mesh, function.__wrapped__
+    if isinstance(function, Function | MeshFunction):
+        given = {name: value for name, value in options.items() if value is not None}
+        return jit(function.__wrapped__, **(function._options | given))
     chosen = (function, target or "auto", arch or "", bool(fastmath), block or 0)
     if mesh is None:
         if halo_steps is not None:
@@ -219,4 +206,6 @@ def jit(  # type: ignore[misc]
     native = _native.MeshFunction(
         *chosen, mesh_name(mesh), steps_or_zero(halo_steps), _native.Purpose.RANKS
     )
-    return MeshFunction(function, native)
+    on_mesh = MeshFunction(function, native)
+    on_mesh._options = options
+    return on_mesh

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from treadle import _native
 from treadle._native import DistributedArray
+from treadle._pickling import Picklable
 
 Mesh = str | int | tuple[int, ...]
 
@@ -54,7 +55,7 @@ class Partitioned:
         return self if instance is None else types.MethodType(self, instance)
 
 
-class MeshFunction(Partitioned):
+class MeshFunction(Partitioned, Picklable):
     """A function that all ranks of an MPI job run together. Make one with `jit(mesh=...)`."""
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:

@@ -15,6 +15,8 @@
 #include <random>
 #include <stdexcept>
 
+#include "support/words.h"
+
 namespace treadle::driver {
 namespace {
 
@@ -73,7 +75,7 @@ std::filesystem::path configured_folder() {
 }
 
 uint64_t configured_limit() {
-  const std::string text = environment_variable("TREADLE_CACHE_MB");
+  const std::string text = plain_word(environment_variable("TREADLE_CACHE_MB"));
   uint32_t mebibytes = default_mebibytes;
   const char* end = text.data() + text.size();
   const auto parsed = std::from_chars(text.data(), end, mebibytes);

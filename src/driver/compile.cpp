@@ -54,7 +54,7 @@ Compiled compile(const ir::Function& function, const Options& options, Place pla
   const bool from_disk = binary.has_value();
   if (!binary) {
     if (!scheduled) scheduled = toolchain.schedule(function, remarks);
-    binary = toolchain.build(targets::emit(*scheduled));
+    binary = toolchain.build(toolchain.emit(*scheduled));
     cache.store(key, *binary);
   }
   return {std::make_unique<NativeExecutable>(std::move(*binary)), from_disk,

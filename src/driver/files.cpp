@@ -1,5 +1,6 @@
 #include "driver/files.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -56,6 +57,12 @@ ScratchFolder::ScratchFolder() {
 ScratchFolder::~ScratchFolder() {
   std::error_code ignored;
   std::filesystem::remove_all(path_, ignored);
+}
+
+std::string read_file(const std::string& path) {
+  std::optional<std::string> bytes = File(open(path.c_str(), O_RDONLY | O_CLOEXEC)).read();
+  if (!bytes) throw_system_error("cannot read " + path);
+  return std::move(*bytes);
 }
 
 void throw_system_error(const std::string& action) {

@@ -41,6 +41,9 @@ class ScratchFolder {
   std::filesystem::path path_;
 };
 
+/// Throws std::system_error if the file cannot be read.
+std::string read_file(const std::string& path);
+
 /// Throws a std::system_error that gives errno as the reason why `action` failed.
 [[noreturn]] void throw_system_error(const std::string& action);
 

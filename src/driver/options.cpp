@@ -44,12 +44,12 @@ Options parse_options(std::string_view target, std::string_view architecture, bo
     throw std::invalid_argument(
         fmt::format(R"(unknown target "{}": choose "auto", "cpu" or "cuda")", target));
   }
-  return {named->target,
-          named->engine,
-          {.fastmath = fastmath},
-          architecture.empty() ? "" : cuda::parse_architecture(architecture).name(),
-          block,
-          named->schedule};
+  return {.target = named->target,
+          .engine = named->engine,
+          .build = {.fastmath = fastmath},
+          .architecture = architecture.empty() ? "" : cuda::parse_architecture(architecture).name(),
+          .block = block,
+          .schedule = named->schedule};
 }
 
 }  // namespace treadle::driver

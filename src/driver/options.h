@@ -27,8 +27,9 @@ struct Options {
   Target target = Target::Auto;
   Engine engine = Engine::Native;
   targets::BuildOptions build;
-  std::string architecture;  ///< Such as "sm_90"; if empty, the environment or the GPU decides.
-  int block = 0;             ///< As cuda::Machine::block.
+  std::string architecture;    ///< Such as "sm_90"; if empty, the environment or the GPU decides.
+  int block = 0;               ///< As cuda::Machine::block.
+  bool interruptible = false;  ///< Whether its loops heed an Interruption: see targets/polls.h.
   /// The standard context's target that schedules the function. If empty, "cpu" or "cuda".
   std::string_view schedule;
   /// A target from the user's own context, which then takes that one's place.

@@ -45,7 +45,7 @@ targets::Source source(const ir::Function& function, const Options& options,
                        const tr_value* arguments, Place data) {
   passes::Remarks remarks;
   const Toolchain toolchain(options, reported_place(function, options, arguments, data));
-  return targets::emit(toolchain.schedule(function, remarks));
+  return toolchain.emit(toolchain.schedule(function, remarks));
 }
 
 }  // namespace treadle::driver

@@ -1,6 +1,5 @@
 #include "driver/toolchain.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <treadle/runtime/devices.h>
 #include <treadle/runtime/errors.h>
@@ -19,6 +18,7 @@
 #include "targets/context.h"
 #include "targets/cpu/compiler.h"
 #include "targets/cuda/nvrtc.h"
+#include "targets/polls.h"
 
 namespace treadle::driver {
 namespace {
@@ -95,6 +95,10 @@ ir::Function Toolchain::schedule(const ir::Function& function, passes::Remarks& 
   return scheduled;
 }
 
+targets::Source Toolchain::emit(const ir::Function& scheduled) const {
+  return targets::emit(options_.interruptible ? targets::with_polls(scheduled) : scheduled);
+}
+
 Binary Toolchain::build(const targets::Source& source) const {
   const cpu::Compiler compiler = cpu::Compiler::find();
   std::future<std::string> image;
@@ -107,9 +111,7 @@ Binary Toolchain::build(const targets::Source& source) const {
   const ScratchFolder scratch;
   const std::string output = scratch.path() / "program.so";
   compiler.build(source.host, output, options_.build);
-  std::optional<std::string> library = File(open(output.c_str(), O_RDONLY | O_CLOEXEC)).read();
-  if (!library) throw_system_error("cannot read what the C compiler wrote to " + output);
-  return {std::move(*library), image.valid() ? image.get() : ""};
+  return {read_file(output), image.valid() ? image.get() : ""};
 }
 
 Digest Toolchain::key(const ir::Function& function) const {
@@ -122,10 +124,10 @@ Digest Toolchain::key(const ir::Function& function) const {
                    static_cast<int>(tensor_cores),
                    cuda::Nvrtc::get().identity(architecture_for(options_, *place_), options_.build))
              : fmt::format("cpu {} {} {} {}", threads, cache_bytes, has_fft, has_sort);
-  return digest(fmt::format("{}\n{} {}\n{}\n{}\n{}\n{}", build_identity(), options_.schedule,
-                            options_.build.fastmath, cpu::Compiler::find().identity(options_.build),
-                            machine, hinted_magnitudes(function),
-                            ir::print(function, {.locations = true})));
+  return digest(fmt::format("{}\n{} {} {}\n{}\n{}\n{}\n{}", build_identity(), options_.schedule,
+                            options_.interruptible, options_.build.fastmath,
+                            cpu::Compiler::find().identity(options_.build), machine,
+                            hinted_magnitudes(function), ir::print(function, {.locations = true})));
 }
 
 }  // namespace treadle::driver

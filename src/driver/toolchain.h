@@ -23,6 +23,8 @@ class Toolchain {
   passes::Pipeline pipeline(const ir::Function& function) const;
   /// Runs the pipeline, and verifies what it leaves.
   ir::Function schedule(const ir::Function& function, passes::Remarks& remarks) const;
+  /// The code for what schedule() left.
+  targets::Source emit(const ir::Function& scheduled) const;
   /// Runs the C compiler and NVRTC, side by side.
   Binary build(const targets::Source& source) const;
 

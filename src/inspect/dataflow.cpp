@@ -33,7 +33,8 @@ std::string title_of(const ir::Stmt& stmt, const std::string& text) {
       ir::Expr& count = axis.schedule >= ir::Schedule::BlockX ? threads : blocks;
       count = count * axis.extent();
     }
-    return fmt::format("kernel, {} blocks of {} threads", ir::print(blocks), ir::print(threads));
+    return fmt::format("kernel, {} block{} of {} thread{}", ir::print(blocks),
+                       blocks == 1 ? "" : "s", ir::print(threads), threads == 1 ? "" : "s");
   }
   std::string line = text.substr(0, text.find('\n'));
   if (line.ends_with(':')) line.pop_back();

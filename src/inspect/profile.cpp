@@ -84,7 +84,7 @@ Profiled::Profiled(const ir::Function& function, const driver::Options& options,
   optimised_ = passes::run(passes::common_pipeline(), function, remarks);
   const ir::Function scheduled = toolchain.schedule(function, remarks);
   scheduled_ = scheduled.body;
-  driver::Binary binary = toolchain.build(targets::emit(mark_steps(scheduled, steps_)));
+  driver::Binary binary = toolchain.build(toolchain.emit(mark_steps(scheduled, steps_)));
   library_ = binary.load();
   program_.emplace(*library_->get<const tr_program>("treadle_program"),
                    std::move(binary.device_image));

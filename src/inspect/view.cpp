@@ -103,8 +103,9 @@ std::string view(const ir::Function& function, const driver::Options& options,
                  const tr_value* arguments, driver::Place data) {
   const driver::Place place = driver::reported_place(function, options, arguments, data);
   passes::Remarks remarks;
-  const ir::Function scheduled = driver::Toolchain(options, place).schedule(function, remarks);
-  const targets::Source code = targets::emit(scheduled);
+  const driver::Toolchain toolchain(options, place);
+  const ir::Function scheduled = toolchain.schedule(function, remarks);
+  const targets::Source code = toolchain.emit(scheduled);
 
   ShownLines shown;
   shown.number(function.where);

@@ -37,6 +37,7 @@
 #include "passes/reductions/multiply_in_order.h"
 #include "passes/scheduled.h"
 #include "passes/sweeps/spread_packed.h"
+#include "support/interruption.h"
 
 namespace treadle::passes {
 
@@ -45,6 +46,7 @@ ir::Function run(const Pipeline& pipeline, ir::Function function, Remarks& remar
   const bool scheduled = has_schedule(function);
   for (const Pass& pass : pipeline) {
     if (scheduled && pass.needs_unscheduled) continue;
+    poll_interruption();
     function = pass.run(function, remarks);
     if (observer) observer(pass.name, function);
   }

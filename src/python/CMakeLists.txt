@@ -10,6 +10,10 @@ target_compile_definitions(treadle_python PRIVATE TREADLE_VERSION="${PROJECT_VER
 treadle_run_path(treadle_python $ORIGIN/lib)
 # Nothing but the module's entry point is exported, so no other extension's libraries meet ours.
 target_link_options(treadle_python PRIVATE LINKER:--exclude-libs,ALL)
+# A fork waits for these: see forks.h.
+foreach(name __cxa_guard_acquire __cxa_guard_release __cxa_guard_abort dlopen dlclose)
+  target_link_options(treadle_python PRIVATE LINKER:--wrap=${name})
+endforeach()
 set_target_properties(treadle_python PROPERTIES
   OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${TREADLE_PACKAGE_DIR})
 

@@ -10,8 +10,8 @@
 #include "mesh/run/on_ranks.h"
 #include "python/device_array.h"
 #include "python/distributed_array.h"
+#include "python/interruptibly.h"
 #include "python/numpy_fft.h"
-#include "python/without_gil.h"
 #include "runtime/cuda/device.h"
 
 namespace treadle::extension {
@@ -66,10 +66,11 @@ class Results {
   }
 
   void fill(const driver::Executable& executable, runtime::Stream stream) {
-    const WithoutGil released;
     const FftWatch transforms;
-    returned_ = executable.run(inputs_.values().data(), values_.data(),
-                               {.stream = stream, .results_to_host = !inputs_.place()});
+    interruptibly([&] {
+      returned_ = executable.run(inputs_.values().data(), values_.data(),
+                                 {.stream = stream, .results_to_host = !inputs_.place()});
+    });
     transforms.check();
   }
 

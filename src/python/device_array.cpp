@@ -12,7 +12,7 @@
 #include <stdexcept>
 
 #include "ir/type.h"
-#include "python/without_gil.h"
+#include "python/interruptibly.h"
 
 namespace treadle::extension {
 namespace {
@@ -49,12 +49,12 @@ int64_t element_count(const DeviceArray& array) {
 
 nb::object copied(tr_side side, const tr_value& source, runtime::Stream stream) {
   tr_value copy;
-  {
-    const WithoutGil released;
+  runtime::Block memory;
+  interruptibly([&] {
     copy = runtime::copy_to(side, source, stream);
-  }
-  copy.read_only = 0;
-  return make_array(copy, stream, make_owner(runtime::Block(copy.block)));
+    memory.reset(copy.block);
+  });
+  return make_array(copy, stream, make_owner(std::move(memory)));
 }
 
 nb::object upload(nb::handle array, int gpu) {
@@ -249,9 +249,9 @@ void bind_device_array(nb::module_& module) {
   module.def("upload", upload);
   module.def("borrow_memory", borrow_memory);
   module.def("borrow_capsule", borrow_capsule);
-  module.def(
-      "synchronize", [](int gpu) { runtime::synchronize({runtime::gpu(gpu).index}); },
-      nb::call_guard<WithoutGil>());
+  module.def("synchronize", [](int gpu) {
+    interruptibly([&] { runtime::synchronize({runtime::gpu(gpu).index}); });
+  });
 }
 
 }  // namespace treadle::extension

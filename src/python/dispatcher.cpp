@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "python/call.h"
-#include "python/without_gil.h"
+#include "python/interruptibly.h"
 
 namespace treadle::extension {
 namespace {
@@ -32,30 +32,48 @@ struct Dispatcher::Entry {
 
 nb::object Dispatcher::operator()(const Arguments& arguments) {
   std::optional<Inputs> inputs;
-  // By index: gathering may run Python code, and so let another thread change the entries.
-  for (size_t i = 0; i < entries_.size(); ++i) {  // NOLINT(modernize-loop-convert)
-    const std::shared_ptr<Entry> entry = entries_[i];
-    if (entry->serves(arguments, inputs)) {
-      entry->last_call = ++calls_;
-      return entry->call(*inputs, arguments);
+  do {
+    // By index: gathering may run Python code, and so let another thread change the entries.
+    for (size_t i = 0; i < entries_.size(); ++i) {  // NOLINT(modernize-loop-convert)
+      const std::shared_ptr<Entry> entry = entries_[i];
+      if (entry->serves(arguments, inputs)) {
+        entry->last_call = ++calls_;
+        return entry->call(*inputs, arguments);
+      }
     }
-  }
-  return compile_and_call(arguments);
+  } while (wait_for_compilation());
+  return compile(arguments, inputs)->call(*inputs, arguments);
 }
 
-nb::object Dispatcher::compile_and_call(const Arguments& arguments) {
+bool Dispatcher::wait_for_compilation() const {
+  // A signal's handler may call the function that its own thread is compiling.
+  if (compiling_.process != getpid() || compiling_.thread == std::this_thread::get_id())
+    return false;
+  interruptibly([ended = compiling_.ended] {
+    while (ended.wait_for(Interruption::period) != std::future_status::ready) poll_interruption();
+  });
+  return true;
+}
+
+std::shared_ptr<Dispatcher::Entry> Dispatcher::compile(const Arguments& arguments,
+                                                       std::optional<Inputs>& inputs) {
+  struct Turn {
+    Compilation& shown;
+    std::promise<void> end;  // Its destruction ends the wait.
+    ~Turn() { shown.process = 0; }
+  } turn{compiling_};
+  compiling_ = {getpid(), std::this_thread::get_id(), turn.end.get_future()};
+
   Specialisation special = specialise(
       function_, arguments, [&](const driver::Signature& call) { return history_.record(call); },
       entries_.size() < most_variants_with_tables);
   auto entry = std::make_shared<Entry>();
   entry->binding = std::move(special.binding);
-  std::optional<Inputs> inputs;
   entry->binding.require(arguments, inputs);
-  {
-    const WithoutGil released;
+  interruptibly([&] {
     entry->variant.emplace(std::move(special.function), options_, inputs->values().data(),
                            inputs->place());
-  }
+  });
   const driver::Compiled& compiled = entry->variant->compiled();
   ++(compiled.from_disk ? statistics_.from_disk : statistics_.compiled);
   if (!compiled.warning.empty() &&
@@ -63,7 +81,7 @@ nb::object Dispatcher::compile_and_call(const Arguments& arguments) {
     throw nb::python_error();
   }
   keep(entry);
-  return entry->call(*inputs, arguments);
+  return entry;
 }
 
 void Dispatcher::keep(const std::shared_ptr<Entry>& entry) {

@@ -1,6 +1,10 @@
 #pragma once
 
+#include <sys/types.h>
+
+#include <future>
 #include <memory>
+#include <thread>
 #include <vector>
 
 #include "driver/history.h"
@@ -18,8 +22,7 @@ struct Preview {
 
 /// The variants of one Python function: finds the one for a call, or compiles it.
 ///
-/// The GIL guards it. Threads that miss at the same time each compile, since a lock held that long
-/// would be inherited by a forked child.
+/// The GIL guards it. One thread at a time compiles; others that miss wait, and look again.
 class Dispatcher {
  public:
   Dispatcher(nb::object function, driver::Options options)
@@ -44,7 +47,16 @@ class Dispatcher {
  private:
   struct Entry;
 
-  nb::object compile_and_call(const Arguments& arguments);
+  /// No lock: a forked child must see that the thread is not its own.
+  struct Compilation {
+    pid_t process = 0;  ///< 0 while there is none.
+    std::thread::id thread;
+    std::shared_future<void> ended;
+  };
+
+  /// Returns false at once unless another thread is compiling.
+  bool wait_for_compilation() const;
+  std::shared_ptr<Entry> compile(const Arguments& arguments, std::optional<Inputs>& inputs);
   void keep(const std::shared_ptr<Entry>& entry);
 
   nb::object function_;
@@ -53,6 +65,7 @@ class Dispatcher {
   /// Oldest first, so that equal calls keep running the same code, and give the same bits. A call
   /// shares its entry, which another thread may evict meanwhile.
   std::vector<std::shared_ptr<Entry>> entries_;
+  Compilation compiling_;
   uint64_t calls_ = 0;
   Statistics statistics_;
 };

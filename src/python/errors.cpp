@@ -25,11 +25,6 @@ PyObject* add_exception(nb::module_& module, const std::string& name, PyObject* 
   return type.inc_ref().ptr();
 }
 
-/// File names and compilers' messages need not be UTF-8.
-nb::object decoded(const std::string& text) {
-  return checked(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
-}
-
 void set_error(PyObject* type, const std::exception& error) {
   PyErr_SetObject(type, decoded(error.what()).ptr());
 }
@@ -72,7 +67,8 @@ void translate_own(const std::exception_ptr& thrown, void* /*payload*/) {
   } catch (const runtime::Error& error) {
     set_error(device_error_type, error);
   } catch (const std::system_error& error) {
-    set_error(PyExc_OSError, error);
+    PyErr_SetObject(PyExc_OSError,
+                    nb::make_tuple(error.code().value(), decoded(error.what())).ptr());
   } catch (const LoadError& error) {
     set_error(PyExc_OSError, error);
   } catch (const std::invalid_argument& error) {
@@ -83,6 +79,10 @@ void translate_own(const std::exception_ptr& thrown, void* /*payload*/) {
 }
 
 }  // namespace
+
+nb::object decoded(const std::string& text) {
+  return checked(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
+}
 
 void bind_errors(nb::module_& module) {
   compile_error_type = add_exception(

@@ -15,7 +15,7 @@
 #include "ir/json.h"
 #include "python/dispatcher.h"
 #include "python/errors.h"
-#include "python/without_gil.h"
+#include "python/interruptibly.h"
 
 namespace treadle::extension {
 namespace {
@@ -59,8 +59,8 @@ PyObject* new_function(PyTypeObject* type, PyObject* args, PyObject* /*kwargs*/)
     return nullptr;
   }
   try {
-    auto dispatcher = std::make_unique<Dispatcher>(
-        nb::borrow(function), driver::parse_options(target, arch, fastmath != 0, block));
+    auto dispatcher = std::make_unique<Dispatcher>(nb::borrow(function),
+                                                   jit_options(target, arch, fastmath != 0, block));
     nb::object self = checked(type->tp_alloc(type, 0));
     as_function(self.ptr()).vectorcall = call_function;
     as_function(self.ptr()).dispatcher = dispatcher.release();
@@ -121,10 +121,12 @@ auto reporting(Report report) {
                   const std::string& target, const std::string& arch) {
     const Dispatcher& dispatcher = dispatcher_of(self);
     const driver::Options& own = dispatcher.options();
-    const auto options = driver::parse_options(target, arch, own.build.fastmath, own.block);
+    const auto options = jit_options(target, arch, own.build.fastmath, own.block);
     const Preview call = dispatcher.preview(PackedArguments(args, kwargs));
-    const WithoutGil released;
-    return report(call.function, options, call.arguments.data(), call.data);
+    const tr_value* arguments = call.arguments.data();
+    decltype(report(call.function, options, arguments, call.data)) made;
+    interruptibly([&] { made = report(call.function, options, arguments, call.data); });
+    return made;
   };
 }
 

@@ -13,8 +13,9 @@
 #include "inspect/profile.h"
 #include "ir/visit.h"
 #include "python/call.h"
+#include "python/errors.h"
+#include "python/interruptibly.h"
 #include "python/specialisation.h"
-#include "python/without_gil.h"
 #include "standalone/export.h"
 #include "support/error.h"
 
@@ -38,22 +39,16 @@ struct SingleCall {
   std::optional<Inputs> inputs;
 };
 
-/// A file's name need not be UTF-8.
-nb::object lenient_text(const std::string& text) {
-  return checked(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
-}
-
 nb::tuple profile_call(nb::handle function, const nb::tuple& args, const nb::dict& kwargs,
                        const driver::Options& options) {
   const SingleCall one(function, args, kwargs, false);
   const ir::Function& translated = one.special.function;
   driver::Place place;
   std::optional<inspect::Profiled> profiled;
-  {
-    const WithoutGil released;
+  interruptibly([&] {
     place = driver::Placement(translated, options).choose(one.values(), one.inputs->place());
     profiled.emplace(translated, options, place);
-  }
+  });
   driver::refuse_unwritable(translated, *profiled, one.values());
   const nb::object result =
       call(*profiled, *one.special.binding.linkage, *one.inputs, Arguments(one.packed).items);
@@ -63,7 +58,7 @@ nb::tuple profile_call(nb::handle function, const nb::tuple& args, const nb::dic
   for (const inspect::Profile::Row& row : profile.rows) {
     nb::list lines;
     for (const auto& [file, line, text] : row.lines) {
-      lines.append(nb::make_tuple(lenient_text(file), line, lenient_text(text)));
+      lines.append(nb::make_tuple(decoded(file), line, decoded(text)));
     }
     rows.append(nb::make_tuple(lines, row.transfer, row.runs, row.seconds, row.workload.bytes,
                                row.workload.operations, row.is_estimate));
@@ -103,8 +98,7 @@ nb::tuple export_call(nb::handle function, const nb::tuple& args, const nb::dict
                                                               : std::optional(one.values()[k]));
   }
   standalone::Exported exported;
-  {
-    const WithoutGil released;
+  interruptibly([&] {
     const driver::Options& options = request.options;
     if (request.architectures.empty()) {
       if (const auto gpu =
@@ -113,20 +107,19 @@ nb::tuple export_call(nb::handle function, const nb::tuple& args, const nb::dict
       }
     }
     exported = standalone::export_function(translated, request);
-  }
+  });
   return nb::make_tuple(nb::bytes(exported.library.data(), exported.library.size()),
-                        lenient_text(exported.header));
+                        decoded(exported.header));
 }
 
 }  // namespace
 
 void bind_profile(nb::module_& module) {
-  module.def("profile",
-             [](nb::handle function, const nb::tuple& args, const nb::dict& kwargs,
-                const std::string& target, const std::string& arch, bool fastmath, int block) {
-               return profile_call(function, args, kwargs,
-                                   driver::parse_options(target, arch, fastmath, block));
-             });
+  module.def(
+      "profile", [](nb::handle function, const nb::tuple& args, const nb::dict& kwargs,
+                    const std::string& target, const std::string& arch, bool fastmath, int block) {
+        return profile_call(function, args, kwargs, jit_options(target, arch, fastmath, block));
+      });
 }
 
 void bind_export(nb::module_& module) {
@@ -138,7 +131,7 @@ void bind_export(nb::module_& module) {
     return export_call(function, args, kwargs, names, any_size,
                        {file_name,
                         prefix,
-                        driver::parse_options(target, "", fastmath, block),
+                        jit_options(target, "", fastmath, block),
                         architectures,
                         cores,
                         {},

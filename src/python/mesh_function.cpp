@@ -12,7 +12,7 @@
 #include "mesh/run/on_ranks.h"
 #include "python/call.h"
 #include "python/distributed_array.h"
-#include "python/without_gil.h"
+#include "python/interruptibly.h"
 
 namespace treadle::extension {
 namespace {
@@ -82,10 +82,7 @@ std::shared_ptr<const MeshFunction::Variant> MeshFunction::variant_for(
   variant->binding = std::move(special.binding);
   variant->integers = integers_in(*inputs);
   const driver::Place place = place_for(*inputs, true);
-  {
-    const WithoutGil released;
-    variant->compiled.emplace(special.function, build_, options_, place);
-  }
+  interruptibly([&] { variant->compiled.emplace(special.function, build_, options_, place); });
   driver::refuse_unwritable(variant->compiled->whole, mesh::OnRanks(*variant->compiled),
                             inputs->values().data());
   std::shared_ptr<const Variant> evicted;  // Letting go of it may run Python code.
@@ -126,7 +123,7 @@ std::pair<std::string, std::string> MeshFunction::source(const Arguments& argume
   const ir::Function local = mesh::local_function(translate(arguments, inputs).function, options_);
   passes::Remarks remarks;
   const driver::Toolchain toolchain(build_, place_for(*inputs, false));
-  const targets::Source source = targets::emit(toolchain.schedule(local, remarks));
+  const targets::Source source = toolchain.emit(toolchain.schedule(local, remarks));
   return {source.host, source.device};
 }
 
@@ -159,9 +156,9 @@ void bind_mesh_function(nb::module_& module) {
               const std::string& arch, bool fastmath, int block, const std::string& grid,
               int halo_steps, Purpose purpose) {
              if (halo_steps < 0) throw std::invalid_argument("halo_steps must be positive");
-             new (self) MeshFunction(std::move(function),
-                                     driver::parse_options(target, arch, fastmath, block),
-                                     {mesh::Grid::parse(grid), halo_steps, purpose});
+             new (self)
+                 MeshFunction(std::move(function), jit_options(target, arch, fastmath, block),
+                              {mesh::Grid::parse(grid), halo_steps, purpose});
            })
       .def_prop_ro("grid",
                    [](const MeshFunction& self) {

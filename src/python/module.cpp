@@ -8,6 +8,7 @@
 #include "python/device_array.h"
 #include "python/distributed_array.h"
 #include "python/errors.h"
+#include "python/forks.h"
 #include "python/function_type.h"
 #include "python/inspection.h"
 #include "python/mesh_function.h"
@@ -28,6 +29,7 @@ NB_MODULE(_native, module) {
   // Arrays in a user's globals may well outlive the module.
   nanobind::set_leak_warnings(false);
   module.attr("version") = TREADLE_VERSION;
+  extension::guard_forks();
   extension::lend_numpy_fft();
   extension::lend_numpy_sort();
   extension::bind_errors(module);

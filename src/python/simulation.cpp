@@ -10,8 +10,8 @@
 #include <array>
 
 #include "python/call.h"
+#include "python/interruptibly.h"
 #include "python/mesh_function.h"
-#include "python/without_gil.h"
 
 namespace treadle::extension {
 namespace {
@@ -78,8 +78,7 @@ nb::tuple simulate(MeshFunction& function, const mesh::Package& package, const n
   const mesh::OnChiplets chiplets(*variant->compiled, package, outcome, timing_only);
   nb::object result = nb::none();
   if (timing_only) {
-    const WithoutGil released;
-    chiplets.run(inputs->values().data(), nullptr, {});
+    interruptibly([&] { chiplets.run(inputs->values().data(), nullptr, {}); });
   } else {
     result = call(chiplets, *variant->binding.linkage, *inputs, arguments.items);
   }

@@ -68,8 +68,9 @@ class Stages {
   nb::bytes build(const std::string& architecture) {
     driver::Options options = options_;
     options.architecture = architecture;
-    const driver::Binary binary =
-        driver::Toolchain(options, place()).build(targets::emit(after(pipeline_.size())));
+    options.interruptible = true;
+    const driver::Toolchain toolchain(options, place());
+    const driver::Binary binary = toolchain.build(toolchain.emit(after(pipeline_.size())));
     binary.load().get<tr_program>("treadle_program");
     return nb::bytes(binary.device_image.data(), binary.device_image.size());
   }

@@ -11,8 +11,21 @@ class WithoutGil {
   WithoutGil() : state_(PyEval_SaveThread()) {}
   WithoutGil(const WithoutGil&) = delete;
   WithoutGil& operator=(const WithoutGil&) = delete;
+  ~WithoutGil() { take_back(); }
 
-  ~WithoutGil() {
+  /// Holds it again while `work` runs.
+  template <class Work>
+  void with_gil(const Work& work) const {
+    struct Release {
+      ~Release() { PyEval_SaveThread(); }
+    };
+    take_back();
+    const Release afterwards;
+    work();
+  }
+
+ private:
+  void take_back() const {
     try {
       PyEval_RestoreThread(state_);
     } catch (...) {
@@ -22,7 +35,6 @@ class WithoutGil {
     }
   }
 
- private:
   PyThreadState* state_;
 };
 

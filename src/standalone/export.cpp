@@ -14,8 +14,11 @@
 #include "ir/verify.h"
 #include "ir/visit.h"
 #include "library/hints.h"
+#include "runtime/cuda/kernel_cache.h"
+#include "runtime/cuda/launch_plan.h"
 #include "runtime/program/mirror.h"
 #include "standalone/interface.h"
+#include "support/interruption.h"
 #include "targets/context.h"
 #include "targets/cpu/compiler.h"
 #include "targets/cuda/nvrtc.h"
@@ -135,10 +138,18 @@ std::pair<std::string, std::string> compile_build(const Build& build, size_t num
                                 ? cuda::Nvrtc::get().build(source.device, *build.gpu, options)
                                 : "";
   const std::string image_name = fmt::format("tr_image_{}", number);
-  return {fmt::format("extern const tr_program {};\n{}", program,
-                      included_bytes(image_name, image, folder)),
-          fmt::format("{{{}, {:d}, &{}, {}, {}}}", build.level,
-                      build.gpu && build.gpu->variant == 'a', program, image_name, image.size())};
+  std::string declarations = fmt::format("extern const tr_program {};\n{}", program,
+                                         included_bytes(image_name, image, folder));
+  std::vector<std::string> copiers;
+  for (const std::string& kernel : build.gpu ? runtime::cuda::plain_copy_kernels() : copiers) {
+    poll_interruption();
+    declarations += included_bytes(
+        copiers.emplace_back(fmt::format("tr_copier_{}_{}", number, copiers.size())),
+        runtime::cuda::build_kernel(kernel, "", build.level / 10, build.level % 10), folder);
+  }
+  return {declarations, fmt::format("{{{}, {:d}, &{}, {}, {}, (const char* const[]){{{}}}}}",
+                                    build.level, build.gpu && build.gpu->variant == 'a', program,
+                                    image_name, image.size(), fmt::join(copiers, ", "))};
 }
 
 }  // namespace
@@ -154,9 +165,8 @@ Exported export_function(const ir::Function& function, const Request& request) {
   std::vector<std::future<std::pair<std::string, std::string>>> compiling;
   compiling.reserve(builds.size());
   for (size_t k = 0; k < builds.size(); ++k) {
-    compiling.push_back(std::async(std::launch::async, [&, k] {
-      return compile_build(builds[k], k, request.options.build, folder);
-    }));
+    compiling.push_back(start_interruptibly(
+        [&, k] { return compile_build(builds[k], k, request.options.build, folder); }));
   }
   std::string source = header +
 #include "embedded/abi.h.inc"
@@ -171,7 +181,7 @@ Exported export_function(const ir::Function& function, const Request& request) {
   }
   std::vector<std::string> initialisers;
   for (auto& build : compiling) {
-    auto [declarations, initialiser] = build.get();
+    auto [declarations, initialiser] = finish_interruptibly(build);
     source += declarations;
     initialisers.push_back(std::move(initialiser));
   }
@@ -193,10 +203,7 @@ Exported export_function(const ir::Function& function, const Request& request) {
                     "-Wl,--gc-sections,--no-undefined,-z,nodelete", "-Xlinker",
                     "--version-script=" + exports, "-Xlinker", "-soname=" + request.file_name});
   cpu::Compiler::find().run(arguments, source);
-  std::optional<std::string> library =
-      driver::File(open(output.c_str(), O_RDONLY | O_CLOEXEC)).read();
-  if (!library) driver::throw_system_error("cannot read what the linker wrote to " + output);
-  return {std::move(*library), header};
+  return {driver::read_file(output), header};
 }
 
 }  // namespace treadle::standalone

@@ -6,6 +6,7 @@
 #include <set>
 #include <span>
 
+#include "analysis/facts.h"
 #include "ir/print.h"
 #include "ir/visit.h"
 #include "runtime/program/mirror.h"
@@ -130,7 +131,11 @@ std::vector<std::string> Interface::contract() const {
     writes = writes || (array->writes && array->overlap_group == 0);
   }
   if (writes && lines.size() > 1) lines.emplace_back("no written array overlaps another");
-  for (const ir::Expr& guard : function_.guards) lines.push_back(ir::print(guard));
+  analysis::Facts said;
+  for (const ir::Expr& guard : function_.guards) {
+    if (!said.proves(guard)) lines.push_back(ir::print(guard));
+    said.assume(guard);
+  }
   return lines;
 }
 

@@ -97,7 +97,7 @@ def test_a_limit_of_zero_turns_it_off(cache_folder, monkeypatch):
     assert [call_afresh(), call_afresh()] == [(1, False), (1, False)]
     assert not cache_folder.exists()
     monkeypatch.setenv("TREADLE_CACHE_MB", "1GB")
-    with pytest.raises(ValueError, match='TREADLE_CACHE_MB is "1GB"'):
+    with pytest.raises(ValueError, match='TREADLE_CACHE_MB is "1gb"'):
         call_afresh()
 
 

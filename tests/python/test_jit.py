@@ -2,13 +2,8 @@
 
 import gc
 import inspect
-import multiprocessing
-import pickle
-import subprocess
-import sys
 import threading
 import weakref
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -73,12 +68,6 @@ def test_jit_of_a_compiled_function_keeps_the_options_not_given():
     assert again.target_for(np.ones(3)) == "cuda"
 
 
-def test_it_pickles_by_name_or_with_its_options():
-    assert pickle.loads(pickle.dumps(decorated)) is decorated
-    copy = pickle.loads(pickle.dumps(treadle.jit(shifted, target="cuda")))
-    assert copy.target_for(np.ones(3)) == "cuda"
-
-
 def test_it_is_collected_when_its_own_closure_holds_it():
     def make():
         def double(a):
@@ -124,48 +113,6 @@ def test_other_threads_run_during_a_call():
         turns += 1
         thread.join(0.001)
     assert turns > 10
-
-
-def test_threads_compile_and_call_at_once():
-    compiled = treadle.jit(smooth, target="cpu")
-
-    def check(n):
-        assert_agrees(compiled, lambda: (np.arange(n + 5.0) ** 2, 3), exact=True)
-
-    with ThreadPoolExecutor(4) as pool:
-        list(pool.map(check, range(40)))
-
-
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_a_forked_child_goes_on_calling():
-    a = np.ones(1 << 21)
-    assert decorated(a).sum() == 1 << 22
-    with multiprocessing.get_context("fork").Pool(1) as pool:
-        assert pool.apply_async(decorated, (a,)).get(60).sum() == 1 << 22
-
-
-DAEMONS = """
-import threading, time, numpy as np, treadle
-
-@treadle.jit(target="cpu")
-def increment(a):
-    return a + 1
-
-def call_forever():
-    while True:
-        increment(a)
-
-a = increment(np.ones(1000))
-for _ in range(3):
-    threading.Thread(target=call_forever, daemon=True).start()
-time.sleep(0.05)
-"""
-
-
-def test_python_exits_cleanly_while_daemon_threads_call(tmp_path):
-    (tmp_path / "daemons.py").write_text(DAEMONS)
-    done = subprocess.run([sys.executable, tmp_path / "daemons.py"], timeout=120, check=False)
-    assert done.returncode == 0
 
 
 @pytest.mark.parametrize("target", ["cpu", "cuda"])

@@ -1,7 +1,9 @@
 // Running a compiled program.
 #pragma once
 
+#include <atomic>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -59,6 +61,7 @@ class Program {
  private:
   const tr_program* entry_;
   std::vector<Kernel> kernels_;
+  std::shared_ptr<std::atomic<bool>> has_run_ = std::make_shared<std::atomic<bool>>();
 };
 
 }  // namespace treadle::runtime

@@ -44,7 +44,8 @@ void enqueue_operation(const CopyPlan& plan, std::string_view operation, const Q
                        std::string_view definitions) {
   const Pieces pieces(plan, most_kernel_elements * plan.element);
   for (std::int64_t index = 0; index < pieces.count(); ++index) {
-    KernelLaunch launch = plan_launch(ordered(pieces[index]), operation);
+    const auto planner = queue.device().kernels().is_plain() ? plan_plain_launch : plan_launch;
+    KernelLaunch launch = planner(ordered(pieces[index]), operation);
     void* parameters = &launch.parameters;
     queue.launch(queue.device().kernels().get(launch.kernel, definitions),
                  LaunchShape::line(launch.blocks, kernels::block_threads), &parameters);

@@ -13,7 +13,9 @@
 #include "runtime/cuda/owners.h"
 #include "runtime/cuda/pool.h"
 #include "runtime/cuda/staging.h"
+#include "runtime/host/waiting.h"
 #include "support/cuda_limits.h"
+#include "support/interruption.h"
 #include "treadle/runtime/errors.h"
 
 namespace treadle::runtime {
@@ -109,6 +111,19 @@ void Queue::wait_for_context() const {
   const OwnedEvent event = make_event();
   api().record_context(device_.context(), event.get());
   api().stream_wait(stream_, event.get(), 0);
+}
+
+void Queue::synchronize() const {
+  if (Interruption::current() == nullptr) return api().synchronize_stream(stream_);
+  const OwnedEvent event = make_event();
+  api().record_event(event.get(), stream_);
+  wait_for(event.get());
+}
+
+void wait_for(CUevent_st* event) {
+  Interruption* interruption = Interruption::current();
+  if (interruption == nullptr) return api().synchronize_event(event);
+  while (!spin_until([&] { return is_done(event); })) interruption->poll();
 }
 
 void Queue::launch(CUfunc_st* kernel, const LaunchShape& shape, void** arguments) const {

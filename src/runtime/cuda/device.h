@@ -48,6 +48,9 @@ class Device {
   std::unique_ptr<KernelCache> kernels_;
 };
 
+/// Waits for the work that the event recorded, or until this thread is interrupted.
+void wait_for(CUevent_st* event);
+
 /// Whether one GPU's kernels could reach another's memory. Starts neither.
 bool can_reach(int gpu, int peer);
 
@@ -97,7 +100,8 @@ class Queue {
   void wait_for_context() const;
 
   void launch(CUfunc_st* kernel, const LaunchShape& shape, void** arguments) const;
-  void synchronize() const { api().synchronize_stream(stream_); }
+  /// This thread's Interruption ends the wait.
+  void synchronize() const;
 
  private:
   Device& device_;

@@ -6,6 +6,7 @@
 #include <array>
 #include <utility>
 
+#include "runtime/cuda/launch_plan.h"
 #include "support/nvrtc.h"
 #include "treadle/runtime/errors.h"
 
@@ -76,7 +77,12 @@ CUfunc_st* KernelCache::get(std::string_view kernel, std::string_view definition
   }
   // Other threads go on meanwhile. If two build the same kernel, the first is kept.
   const GpuInfo& gpu = device_.info();
-  LoadedModule module(device_, build_kernel(kernel, definitions, gpu.major, gpu.minor).c_str());
+  const std::vector<std::string> plain = plain_copy_kernels();
+  const auto given = std::ranges::find(plain, kernel);
+  LoadedModule module(device_,
+                      is_plain() && given != plain.end()
+                          ? plain_images_.load()[given - plain.begin()]
+                          : build_kernel(kernel, definitions, gpu.major, gpu.minor).c_str());
   CUfunc_st* const built = module.kernel("run");
   Entry entry{std::move(module), built};
   const std::scoped_lock lock(mutex_);

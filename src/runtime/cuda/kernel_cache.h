@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <mutex>
 #include <string>
 #include <string_view>
@@ -22,6 +23,11 @@ class KernelCache {
 
   CUfunc_st* get(std::string_view kernel, std::string_view definitions = {});
 
+  /// From now on, copies take only plain_copy_kernels(), and need no NVRTC: these are their images,
+  /// which must last.
+  void use_only(const char* const* images) { plain_images_ = images; }
+  bool is_plain() const { return plain_images_ != nullptr; }
+
  private:
   struct Entry {
     LoadedModule module;
@@ -29,6 +35,7 @@ class KernelCache {
   };
 
   Device& device_;
+  std::atomic<const char* const*> plain_images_ = nullptr;
   std::mutex mutex_;
   std::unordered_map<std::string, Entry> entries_;
 };

@@ -62,10 +62,21 @@ kernels::Walk make_walk(const CopyPlan& plan) {
 
 KernelLaunch plan_launch(const CopyPlan& plan, std::string_view operation) {
   if (auto transpose = plan_transpose(plan, operation)) return *std::move(transpose);
+  return plan_plain_launch(plan, operation);
+}
+
+KernelLaunch plan_plain_launch(const CopyPlan& plan, std::string_view operation) {
   const std::int64_t per_thread = 4;  // Enough loads in flight to cover the memory's latency.
   return {fmt::format("Affine<{}, {}>", operation, per_thread),
           divide_up(plan.count(), kernels::block_threads * per_thread),
           {make_walk(plan)}};
+}
+
+std::vector<std::string> plain_copy_kernels() {
+  std::vector<std::string> names;
+  for (const int word : {1, 2, 4, 8, 16})
+    names.push_back(plan_plain_launch({}, fmt::format("Assign<{}>", word)).kernel);
+  return names;
 }
 
 }  // namespace treadle::runtime::cuda

@@ -3,6 +3,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "runtime/copy/plan.h"
 #include "runtime/cuda/kernels/walk.h"
@@ -26,5 +27,11 @@ kernels::Walk make_walk(const CopyPlan& plan);
 
 /// The launch that applies `operation` to each element of an ordered plan.
 KernelLaunch plan_launch(const CopyPlan& plan, std::string_view operation);
+
+/// The same without tiles, which only make a transpose faster.
+KernelLaunch plan_plain_launch(const CopyPlan& plan, std::string_view operation);
+
+/// The kernels that plan_plain_launch() chooses from for a copy.
+std::vector<std::string> plain_copy_kernels();
 
 }  // namespace treadle::runtime::cuda

@@ -9,6 +9,7 @@
 #include "runtime/cuda/capture.h"
 #include "runtime/cuda/copy.h"
 #include "support/function_ref.h"
+#include "support/interruption.h"
 #include "treadle/runtime/threads.h"
 
 namespace treadle::runtime::cuda {
@@ -114,7 +115,7 @@ void upload(const CopyPlan& any_plan, const Queue& queue) {
     const bool pinned = is_pinned(plan.source, plan.element);
     if (pinned ? plan.element > least_staged_piece : plan.element <= inline_upload) {
       api().copy(plan.target, plan.source, plan.element, queue.stream());
-      if (pinned) queue.synchronize();
+      if (pinned) api().synchronize_stream(queue.stream());
       return;
     }
   }
@@ -126,9 +127,14 @@ void download(const CopyPlan& any_plan, const Queue& queue) {
   const CopyPlan plan = reversed(canonical(reversed(any_plan)));
   if (plan.element == 0) return;
   if (queue.capturing()) refuse_capture("to bring a value to the host");
-  if (plan.rank == 0 && plan.element > inline_upload && is_pinned(plan.target, plan.element)) {
-    api().copy(plan.target, plan.source, plan.element, queue.stream());
+  const bool is_direct =
+      plan.rank == 0 && plan.element > inline_upload && is_pinned(plan.target, plan.element);
+  // Neither a copy to the caller's memory nor the pool's threads can be interrupted.
+  if ((is_direct || plan.bytes() > least_staged_piece) && Interruption::current() != nullptr)
     queue.synchronize();
+  if (is_direct) {
+    api().copy(plan.target, plan.source, plan.element, queue.stream());
+    api().synchronize_stream(queue.stream());
     return;
   }
   in_staged_pieces(plan, queue, &download_share);
@@ -147,7 +153,8 @@ void StagingBuffer::mark(const Queue& queue) {
 }
 
 void StagingBuffer::wait() {
-  if (std::exchange(slot_->pending, false)) api().synchronize_event(slot_->event.get());
+  if (slot_->pending) wait_for(slot_->event.get());
+  slot_->pending = false;
 }
 
 StagingBuffer StagingBuffers::acquire() {

@@ -15,6 +15,7 @@
 
 #include "runtime/host/limits.h"
 #include "runtime/host/waiting.h"
+#include "support/interruption.h"
 #include "treadle/runtime/errors.h"
 
 namespace treadle::runtime {
@@ -74,7 +75,13 @@ class ThreadPool {
     help_others(loop, 0);
     for (std::int64_t lane = 0; lane < lanes; ++lane) {
       const std::int64_t due = due_[lane] += stretch_of(loop, lane).size;
-      caller_.wait_until([&] { return lanes_[lane].finished == due; }, Spin::holding);
+      const auto finished = [&] { return lanes_[lane].finished == due; };
+      if (spin_until(finished, Spin::holding)) continue;
+      // The workers can only hear of an interruption from this thread.
+      Interruption* interruption = Interruption::current();
+      while (interruption != nullptr && !finished() && !interruption->has_come())
+        caller_.nap(Interruption::period, finished);
+      caller_.sleep_until(finished);
     }
     const bool failed = failed_.load(std::memory_order_relaxed);
     if (failed) failed_.store(false, std::memory_order_relaxed);

@@ -34,9 +34,11 @@ struct LoopBody {
   tr_call* call;
   tr_task task;
   const void* captures;
+  Interruption* interruption;
 
   static int run(const void* context, std::int64_t index) {
     const auto& body = *static_cast<const LoopBody*>(context);
+    if (body.interruption != nullptr && body.interruption->has_come()) return 1;
     return body.task(body.call, body.captures, index);
   }
 };
@@ -75,9 +77,10 @@ const tr_api Call::services{
     .parallel_for =
         [](tr_call* call, std::int64_t count, tr_task task, const void* captures) {
           bool succeeded = false;
-          guarded(call, -1, [&](Call&) {
-            const LoopBody body{call, task, captures};
+          guarded(call, -1, [&](Call& self) {
+            const LoopBody body{call, task, captures, self.interruption_};
             succeeded = parallel_for(count, LoopBody::run, &body);
+            if (!succeeded) self.poll();
           });
           return succeeded ? 0 : 1;
         },
@@ -96,7 +99,11 @@ const tr_api Call::services{
            std::int32_t count) {
           return guarded(call, site, [&](Call& self) {
             const std::span values(operands, count);
+            self.poll();
+            if (name == poll_routine) return;
+            if (name == watch_routine) return self.watch_kernels();
             if (name == step_mark) return mark_step(values[0]);
+            self.prepare_to_load(name);
             if (self.mesh_ == nullptr || !std::string_view(name).starts_with("mesh.")) {
               return call_routine(name, values, self.queue_for(values));
             }
@@ -112,12 +119,51 @@ const tr_api Call::services{
         },
 };
 
-Call::Call(const tr_program& program, const Kernel* kernels, const CallOptions& options)
+Call::Call(const tr_program& program, const Kernel* kernels, const CallOptions& options,
+           bool is_first)
     : tr_call{.api = &services},
       program_(program),
       kernels_(kernels),
       stream_(options.stream),
-      mesh_(options.mesh) {}
+      mesh_(options.mesh),
+      is_first_(is_first) {}
+
+Call::~Call() {
+  if (!zeroed_ || std::uncaught_exceptions() == 0 || !interruption_->has_come()) return;
+  // Nothing here waits: the word is set once it has been zeroed, and freed once it has been set.
+  cuda::free_on(queue().device(), [&] {
+    const cuda::Api& api = cuda::api();
+    const cuda::OwnedStream beside = cuda::make_stream();
+    const std::int32_t stop = 1;
+    api.stream_wait(beside.get(), zeroed_.get(), 0);
+    api.copy(&status[1].failed, &stop, sizeof stop, beside.get());
+    order({stream_.gpu, beside.get()}, stream_);
+  });
+}
+
+void Call::poll() const {
+  if (interruption_ != nullptr) interruption_->poll();
+}
+
+void Call::provide_status() {
+  if (status != nullptr) return;
+  constexpr std::size_t bytes = 2 * sizeof(tr_status);  // The second is for targets/polls.h.
+  status_ = queue().allocate(bytes);
+  status = static_cast<tr_status*>(status_->data);
+  cuda::api().memset_8(status, 0, bytes, queue().stream());
+}
+
+void Call::watch_kernels() {
+  provide_status();
+  if (interruption_ == nullptr || relaxed_) return;
+  zeroed_ = cuda::make_event();
+  cuda::api().record_event(zeroed_.get(), queue().stream());
+}
+
+void Call::prepare_to_load(const void* code) {
+  if (!zeroed_ || !is_first_ || !loaded_.insert(code).second) return;
+  queue().synchronize();
+}
 
 void Call::prepare_capture(bool has_host_arrays) {
   if (stream_.handle == nullptr || !queue().capturing()) return;
@@ -137,12 +183,9 @@ void Call::prepare_capture(bool has_host_arrays) {
 void Call::run(const tr_value* program_arguments, tr_value* program_results) {
   arguments = program_arguments;
   results = program_results;
-  if (program_.checks_on_device != 0) {
-    status_ = queue().allocate(sizeof(tr_status));
-    status = static_cast<tr_status*>(status_->data);
-    cuda::api().memset_8(status, 0, sizeof(tr_status), queue().stream());
-  }
+  if (program_.checks_on_device != 0) provide_status();
   if (program_.run(this) == 0) return;
+  poll();
   check_kernels();  // A kernel's check comes earlier in the program, so it is the first cause.
   ensure(failure_ != nullptr, "a compiled program failed without a cause");
   std::rethrow_exception(failure_);
@@ -150,7 +193,9 @@ void Call::run(const tr_value* program_arguments, tr_value* program_results) {
 
 void Call::launch(std::int32_t kernel, const std::int64_t* extents, void** arguments,
                   bool together) {
+  poll();
   if (std::any_of(extents, extents + 6, [](std::int64_t n) { return n <= 0; })) return;
+  prepare_to_load(&kernels_[kernel]);
   if (together) {
     // Each barrier leaves the count fit for the next, so one serves all kernels of the stream.
     if (!arrivals_) {
@@ -164,7 +209,7 @@ void Call::launch(std::int32_t kernel, const std::int64_t* extents, void** argum
                                 .block = {extents[3], extents[4], extents[5]},
                                 .together = together},
                                arguments);
-  unchecked_kernels_ = status != nullptr;
+  unchecked_kernels_ = program_.checks_on_device != 0;
 }
 
 void Call::check_kernels() {
@@ -210,6 +255,7 @@ const cuda::Queue* Call::queue_for(std::span<const tr_value> values) {
 }
 
 void Call::transfer(std::int32_t site, const tr_value& target, const tr_value& source) {
+  poll();
   const auto copy = [&](const cuda::Queue* on) {
     recorded_transfer(Activity::Kind::site, site, target, source, on);
   };

@@ -3,10 +3,13 @@
 #include <atomic>
 #include <exception>
 #include <optional>
+#include <set>
 
 #include "runtime/cuda/capture.h"
 #include "runtime/cuda/device.h"
+#include "runtime/cuda/owners.h"
 #include "support/function_ref.h"
+#include "support/interruption.h"
 #include "treadle/abi.h"
 #include "treadle/runtime/program.h"
 
@@ -15,7 +18,10 @@ namespace treadle::runtime {
 /// One call of a compiled program, and the services of tr_api. It lives on the caller's stack.
 class Call : public tr_call {
  public:
-  Call(const tr_program& program, const Kernel* kernels, const CallOptions& options);
+  /// It `is_first` unless a call of the program has run to its end.
+  Call(const tr_program& program, const Kernel* kernels, const CallOptions& options, bool is_first);
+  /// If the call was interrupted, tells the loops of its kernels to end.
+  ~Call();
 
   /// Gets ready to be captured in a CUDA graph, if its stream is. Throws if it cannot be.
   void prepare_capture(bool has_host_arrays);
@@ -37,6 +43,15 @@ class Call : public tr_call {
   static int guarded(tr_call* call, std::int32_t site, const Work& work) noexcept;
   void record_failure(std::int32_t site) noexcept;
 
+  /// Throws if the call is to end. Any of its threads may ask.
+  void poll() const;
+  void provide_status();
+  void watch_kernels();
+  /// The driver loads a kernel or a library at its first use, and first waits for those that run.
+  /// That wait cannot be interrupted, so this one comes before it. `code` is a Kernel, or the name
+  /// of a routine.
+  void prepare_to_load(const void* code);
+
   [[noreturn]] void fail_check(std::int32_t site, std::span<const std::int64_t> details) const;
   /// Fetches the status along with `download`, so that the host waits once for both.
   void check_kernels_after(FunctionRef<void()> download);
@@ -48,11 +63,15 @@ class Call : public tr_call {
   const Kernel* kernels_;
   Stream stream_;
   const Routines* mesh_;
+  bool is_first_;
+  std::set<const void*> loaded_;
+  Interruption* interruption_ = Interruption::current();
   std::atomic<bool> failed_{false};
   std::exception_ptr failure_;
   std::optional<cuda::Queue> queue_;
   std::optional<cuda::RelaxedCapture> relaxed_;
   Block status_;
+  cuda::OwnedEvent zeroed_;         ///< When the status was, if kernels poll.
   Block arrivals_;                  ///< Where blocks that wait for each other are counted.
   bool unchecked_kernels_ = false;  ///< Whether one was launched since the status was read.
 };

@@ -109,7 +109,7 @@ Program::Program(const tr_program& entry, std::string device_image) : entry_(&en
 
 Returned Program::run(const tr_value* arguments, tr_value* results,
                       const CallOptions& options) const {
-  Call call(*entry_, kernels_.data(), options);
+  Call call(*entry_, kernels_.data(), options, !has_run_->load(std::memory_order_relaxed));
   const std::span values(arguments, entry_->argument_count);
   const bool staged = any_array_off(values, entry_->side);
   if (staged || entry_->side == TR_DEVICE) call.prepare_capture(staged);
@@ -119,6 +119,7 @@ Returned Program::run(const tr_value* arguments, tr_value* results,
     call.run(arguments, results);
     settle(call, [&](std::span<tr_value> made) { deliver(made, call, options); });
   }
+  if (!has_run_->load(std::memory_order_relaxed)) *has_run_ = true;
   return {call.result_count, call.result_form};
 }
 

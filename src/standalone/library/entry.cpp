@@ -16,6 +16,7 @@
 
 #include "../arrays.h"
 #include "entry.h"
+#include "runtime/cuda/kernel_cache.h"
 
 namespace treadle::standalone {
 namespace {
@@ -56,7 +57,10 @@ const runtime::Program& best_program(std::span<const tr_build> builds) {
     }
     return all;
   }();
-  return (*programs)[best_build(builds)];
+  const size_t best = best_build(builds);
+  if (builds[best].program->side == TR_DEVICE)
+    runtime::cuda::Device::get(chosen_stream.gpu).kernels().use_only(builds[best].copiers);
+  return (*programs)[best];
 }
 
 /// Sets strides that the caller left out. Returns what is wrong with the array's memory, if

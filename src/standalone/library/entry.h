@@ -15,6 +15,7 @@ typedef struct tr_build {
   const tr_program* program;
   const char* image;
   int64_t image_size;
+  const char* const* copiers; /**< For a GPU: the images of the runtime's plain_copy_kernels(). */
 } tr_build;
 
 typedef struct tr_exported {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdlib>
 #include <filesystem>
 #include <iterator>
@@ -136,6 +137,13 @@ void Compiler::run(const std::vector<std::string>& arguments, std::string_view s
                        install_a_compiler);
   }
   if (finished.succeeded) return;
+  for (const int cause : {ENOSPC, EDQUOT, EFBIG}) {
+    if (finished.output.find(std::generic_category().message(cause)) == std::string::npos) continue;
+    throw std::system_error(
+        cause, std::generic_category(),
+        fmt::format("the C compiler cannot write in {} (set TMPDIR to a folder with room)",
+                    std::filesystem::temp_directory_path().string()));
+  }
   constexpr size_t longest_quotation = 4000;
   throw CompileError({},
                      fmt::format("the C compiler {} failed:\n{}", command_[0],

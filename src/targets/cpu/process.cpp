@@ -7,10 +7,14 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 #include <cstdlib>
 #include <filesystem>
 #include <sstream>
 #include <system_error>
+#include <thread>
+
+#include "support/interruption.h"
 
 namespace treadle::cpu {
 namespace {
@@ -51,6 +55,18 @@ bool is_executable(const std::string& path) {
   return access(path.c_str(), X_OK) == 0 && std::filesystem::is_regular_file(path, ignored);
 }
 
+/// Returns when `child` has ended. If this thread is interrupted first, ends its process group.
+void watch_over(pid_t child, Interruption& interruption) {
+  const int flags = WEXITED | WNOHANG | WNOWAIT;
+  for (siginfo_t ended{}; waitid(P_PID, child, &ended, flags) == 0 && ended.si_pid == 0;) {
+    if (interruption.has_come()) {
+      kill(-child, SIGTERM);  // A compiler then removes its temporary files.
+      return;
+    }
+    std::this_thread::sleep_for(std::chrono::microseconds(500));
+  }
+}
+
 }  // namespace
 
 std::optional<std::string> find_program(const std::string& name) {
@@ -78,16 +94,25 @@ Finished run_program(const std::vector<std::string>& command, std::string_view i
   posix_spawn_file_actions_adddup2(&actions, in.descriptor(), STDIN_FILENO);
   posix_spawn_file_actions_adddup2(&actions, out.descriptor(), STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&actions, out.descriptor(), STDERR_FILENO);
+  // Where the caller decides what Ctrl-C means, the terminal must not send it to the child.
+  Interruption* interruption = Interruption::current();
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  if (interruption != nullptr) posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
   pid_t child = 0;
-  const int error = posix_spawn(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
+  const int error =
+      posix_spawn(&child, arguments[0], &actions, &attributes, arguments.data(), environ);
+  posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) throw std::system_error(error, std::generic_category(), command[0]);
 
+  if (interruption != nullptr) watch_over(child, *interruption);
   int status = 0;
   while (waitpid(child, &status, 0) < 0) {
     // A process that ignores SIGCHLD gets no status, and can only go by what the child has said.
     if (errno != EINTR) return {out.contents().empty(), out.contents()};
   }
+  poll_interruption();
   return {WIFEXITED(status) && WEXITSTATUS(status) == 0, out.contents()};
 }
 

@@ -16,7 +16,7 @@ struct Finished {
 };
 
 /// Runs the program at `command[0]` without a shell, and waits for it. Throws std::system_error if
-/// it cannot be started.
+/// it cannot be started. This thread's Interruption ends the program, and what that has started.
 Finished run_program(const std::vector<std::string>& command, std::string_view input);
 
 }  // namespace treadle::cpu

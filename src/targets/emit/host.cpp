@@ -4,6 +4,7 @@
 
 #include "ir/visit.h"
 #include "library/hints.h"
+#include "support/interruption.h"
 #include "targets/emit/arguments.h"
 #include "targets/emit/services.h"
 
@@ -203,8 +204,10 @@ class HostPrinter final : ServicePrinter {
       if (map->axes[0].schedule == ir::Schedule::Threads) return print_threads(stmt, *map);
       return print_loops(map->axes, map->body, suits_lanes(map->body) ? "#pragma omp simd" : "");
     }
-    if (const auto* call = stmt.as<ir::Library>(); call != nullptr && library::is_hint(*call))
-      return print_hint(*call);
+    const auto* call = stmt.as<ir::Library>();
+    if (call != nullptr && library::is_hint(*call)) return print_hint(*call);
+    if (call != nullptr && call->name == poll_routine)
+      return frame_.out.line(fmt::format("if ({}(call)) return 1;", frame_.prelude.use("tr_poll")));
     print_service(stmt);
   }
 

@@ -9,7 +9,9 @@
 #include "passes/scheduled.h"
 #include "support/cuda_limits.h"
 #include "support/error.h"
+#include "support/interruption.h"
 #include "targets/emit/mma.h"
+#include "targets/polls.h"
 
 namespace treadle::targets {
 namespace {
@@ -31,7 +33,7 @@ class KernelPrinter final : StatementPrinter {
     ir::Axes unbounded = map_.axes;
     for (ir::Axis& axis : unbounded) axis.end = 0;
     std::vector<Capture> parameters = capture(ir::Map{unbounded, map_.body}, host);
-    if (unit_.checks_on_device) {
+    if (unit_.checks_on_device || ir::contains<ir::Library>(map_.body)) {
       frame_.prelude.use("tr_abi");
       parameters.push_back({"tr_status*", "status", "call->status"});
     }
@@ -103,6 +105,15 @@ class KernelPrinter final : StatementPrinter {
                                 address(source.buffer, offsets[1])));
   }
 
+  void print_poll(const ir::Library& poll) {
+    static constexpr std::array tests{"tr_failed", "tr_warp_failed", "tr_block_failed",
+                                      "tr_grid_failed"};
+    const auto voters = static_cast<Voters>(std::get<ir::Expr>(poll.inputs[0]).integer().value());
+    frame_.out.line(fmt::format("{} = {}(status + 1{});", place(poll.outputs[0].buffer).name,
+                                frame_.prelude.use(tests.at(static_cast<size_t>(voters))),
+                                voters == Voters::Grid ? ", arrivals" : ""));
+  }
+
   void print_for_side(const ir::Stmt& stmt) override {
     if (const auto* check = stmt.as<ir::Check>()) return print_check(stmt, *check);
     if (const auto* barrier = stmt.as<ir::Barrier>()) {
@@ -118,6 +129,8 @@ class KernelPrinter final : StatementPrinter {
     }
     if (const auto* mma = stmt.as<ir::Mma>()) return print_mma(*mma, frame_);
     if (const auto* transfer = stmt.as<ir::Transfer>()) return print_transfer(*transfer);
+    if (const auto* call = stmt.as<ir::Library>(); call != nullptr && call->name == poll_routine)
+      return print_poll(*call);
     const auto* allocate = stmt.as<ir::Allocate>();
     if (allocate == nullptr || allocate->storage != ir::Storage::Shared) {
       throw InternalError("a kernel holds a statement that cannot run on a GPU");

@@ -152,6 +152,24 @@ TR_INLINE bool tr_block_failed(const tr_status* status) {
   return __syncthreads_or(tr_failed(status)) != 0;
 }
 
+/// tr_warp_failed
+TR_INLINE bool tr_warp_failed(const tr_status* status) {
+  return __any_sync(~0u, tr_failed(status));
+}
+
+/// tr_grid_failed
+/* The host may set the word at any moment, so one thread reads it for all. */
+TR_INLINE bool tr_grid_failed(tr_status* status, uint32_t* arrivals) {
+  volatile int64_t* seen = status->details;
+  const uint32_t place =
+      blockIdx.x | blockIdx.y | blockIdx.z | threadIdx.x | threadIdx.y | threadIdx.z;
+  if (place == 0) *seen = tr_failed(status);
+  tr_wait_for_grid(arrivals);
+  const bool failed = *seen != 0;
+  tr_wait_for_grid(arrivals);
+  return failed;
+}
+
 /// tr_claim
 /* Whether this is the first check to fail, and so the one to report its details. */
 TR_INLINE bool tr_claim(tr_status* status, int32_t site) {

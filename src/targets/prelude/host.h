@@ -165,6 +165,17 @@ TR_INLINE void tr_fence(void) {
 #endif
 }
 
+/// tr_poll
+/* Whether the call is to end, as after Ctrl-C. */
+static __attribute__((cold, const, noinline)) int tr_ask(tr_call* call) {
+  return call->api->library(call, -1, "interruption.poll", 0, 0);
+}
+/* `const` lets a loop keep its arrays in registers, and the `asm` still has it ask each time. */
+TR_INLINE int tr_poll(tr_call* call) {
+  __asm__ volatile("" : "+r"(call));
+  return tr_ask(call);
+}
+
 /// tr_retain
 TR_INLINE tr_block* tr_retain(tr_block* block) {
   if (block) ++block->references;
