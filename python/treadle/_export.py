@@ -24,7 +24,13 @@ class Exported(NamedTuple):
             raise ValueError(f"the library's path must end in .so, as libheat.so does: {path}")
         if not library.parent.is_dir():
             raise FileNotFoundError(f"there is no folder {library.parent}")
-        return cls(library, library.with_name(f"{library.stem.removeprefix('lib') or 'lib'}.h"))
+        header = library.with_name(f"{library.stem.removeprefix('lib') or 'lib'}.h")
+        if header.exists() and b"#define TREADLE_EXPORTED_FUNCTION_" not in header.read_bytes():
+            raise FileExistsError(
+                f"the header would replace {header}, which no export wrote: move that, or give the"
+                " library another name"
+            )
+        return cls(library, header)
 
     def write(self, library: bytes, header: str) -> None:
         """Leaves the old files whole if it fails, and as they are for programs that run them."""

@@ -89,12 +89,14 @@ class Profile:
                 for tid, name in ((1, self.target), (2, "transfers"))
             ),
         ]
-        names = {row: "; ".join(row.labels) for row in self.work + self.transfers}
+        # Perfetto's reader refuses a string that ends in a backslash, and decodes no \u escape.
+        names = {row: "; ".join(row.labels).rstrip("\\ ") for row in self.work + self.transfers}
         for row, start, seconds in self._spans:
             track = 2 if row.transfer else 1
             times = {"ts": round(1e6 * start, 3), "dur": round(1e6 * seconds, 3)}
             events.append({"ph": "X", "pid": 1, "tid": track, "name": names[row], **times})
-        Path(path).write_text(json.dumps({"displayTimeUnit": "ns", "traceEvents": events}))
+        text = json.dumps({"displayTimeUnit": "ns", "traceEvents": events}, ensure_ascii=False)
+        Path(path).write_text(text, encoding="utf-8")
 
     def _time(self, seconds: float) -> str:
         return f"{1e3 * seconds:10.3f} {seconds / self.seconds if self.seconds else 0:6.0%}"

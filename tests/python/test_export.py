@@ -119,7 +119,7 @@ def test_a_library_for_other_gpus_holds_each_and_says_that_none_is_here(tmp_path
     others = [f"sm_{n}" for n in (75, 80, 90) if n // 10 not in here]
     exported = treadle.jit(gather).export(*gather_arguments(), path=tmp_path / "g.so", arch=others)
     assert f"It has code for {', '.join(others)}." in exported.header.read_text()
-    assert exported.library.read_bytes().count(b"\x7fELF") == 1 + len(others)
+    assert exported.library.read_bytes().count(b"\x7fELF") == 1 + 6 * len(others)  # 5 copy kernels
     body = GATHER[: GATHER.index("SHOW")] + "SHOW(g_call(o, t, p, 0, &sorted, &total));"
     status = run_c(exported, body, ("cc", "-Wno-unused-variable"))[0]
     assert status.startswith("4 ")
@@ -175,6 +175,48 @@ def test_what_c_cannot_express_is_refused_and_writes_nothing(tmp_path, function,
 def test_a_path_that_is_no_librarys_is_refused(tmp_path):
     with pytest.raises(ValueError, match=r"must end in \.so"):
         treadle.jit(either).export(np.ones(3), path=tmp_path / "model.py")
+
+
+def test_a_header_that_the_user_wrote_is_not_replaced(tmp_path):
+    (tmp_path / "f.h").write_text("int mine;")
+    with pytest.raises(FileExistsError, match=r"f\.h, which no export wrote"):
+        treadle.jit(shifted).export(np.ones(3), path=tmp_path / "libf.so")
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["int mine;"]
+
+
+def transformed(rows):
+    return np.fft.fft(rows)
+
+
+def test_the_header_says_once_what_any_size_leaves_fixed(tmp_path):
+    compiled = treadle.jit(transformed, target="cpu")
+    exported = compiled.export(np.ones((9, 4)), path=tmp_path / "t.so", any_size=True)
+    guards = re.findall(r"/\*   (.*[<=]=.*) \*/", exported.header.read_text())
+    assert guards == ["2 <= rows_n0", "2 <= rows_n1", "rows_n1 == 4"]
+
+
+def copied_with_gaps(a):
+    a += 1
+    return a @ a.T
+
+
+@pytest.mark.gpu
+def test_a_gpu_copies_arrays_with_gaps_and_loads_no_compiler(tmp_path):
+    compiled = treadle.jit(copied_with_gaps, target="cuda")
+    exported = compiled.export(np.ones((300, 600))[:, ::2], path=tmp_path / "c.so")
+    body = """
+        static double a[300][600];
+        char line[4096];
+        treadle_float64_2d given = {a[0], {300, 300}, {600, 2}}, product;
+        FILE* maps;
+        SHOW(c_call(given, &product));
+        printf("%g %g %g|", a[299][598], a[299][599], product.data[301]);
+        for (maps = fopen("/proc/self/maps", "r"); fgets(line, sizeof line, maps);) puts(line);
+    """
+    ok, values, loaded = run_c(exported, body)
+    assert (ok, values) == ("0 ", "1 0 300")
+    assert "libcuda" in loaded
+    assert "nvrtc" not in loaded
 
 
 def shifted(a):

@@ -84,6 +84,16 @@ def halve(a):
         a *= 0.5
 
 
+def continued(é):
+    é += \
+        1  # fmt: skip
+
+
+def test_the_trace_avoids_the_escapes_that_perfetto_misreads(tmp_path):
+    treadle.jit(continued, target="cpu").profile(np.ones(9)).trace(tmp_path / "trace.json")
+    assert ': é +=", ' in (tmp_path / "trace.json").read_text(encoding="utf-8")
+
+
 def test_work_that_the_data_decide_is_a_lower_bound(place):
     profile = treadle.jit(halve, target=place).profile(np.full((N, N), 8.0))
     moved = sum(row.bytes for row in profile.work)
