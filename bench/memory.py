@@ -22,7 +22,8 @@ _ALLOWANCE = 16
 """Megabytes, for the code that a first call loads and for rounding up to huge pages."""
 
 
-def _megabytes(field: str) -> float:
+def megabytes(field: str) -> float:
+    """Of this process, by a name that /proc/self/status has."""
     return int(re.findall(rf"{field}:\s*(\d+)", _STATUS.read_text())[0]) / 1024
 
 
@@ -31,10 +32,10 @@ def _peak(case: Case, function: Kernel) -> float:
     calls = [[np.copy(x) if isinstance(x, np.ndarray) else x for x in case.arguments] for _ in "12"]
     ctypes.CDLL(None).malloc_trim(0)
     _STATUS.with_name("clear_refs").write_text("5")  # The peak starts again from the present.
-    before = _megabytes("VmRSS")
+    before = megabytes("VmRSS")
     for arguments in calls:
         function(*arguments)
-    return _megabytes("VmHWM") - before
+    return megabytes("VmHWM") - before
 
 
 def main(argv: list[str]) -> int:
