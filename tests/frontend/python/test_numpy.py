@@ -260,6 +260,13 @@ np.linalg.inv(m)
 np.linalg.cholesky(-definite)
 np.gradient(v[:1])
 np.einsum("ij,ij", m, s)
+np.einsum("i1", m)
+np.einsum("......", m)
+np.einsum("ijk...", m)
+np.einsum("ii", m[:1])
+np.einsum("...i->i", m)
+np.einsum("ij->ii", m)
+np.einsum("ij- >i", m)
 bool(v)
 a, b = v; a
 (1, 2)[n]

@@ -1,8 +1,8 @@
 // The einsum of contraction.h.
 
 #include <algorithm>
-#include <cctype>
 #include <map>
+#include <stdexcept>
 
 #include "frontend/python/core/program.h"
 #include "frontend/python/language/iteration.h"
@@ -10,36 +10,41 @@
 #include "frontend/python/numpy/contraction.h"
 #include "frontend/python/numpy/convert.h"
 #include "frontend/python/numpy/shapes.h"
+#include "frontend/python/numpy/subscripts.h"
 #include "frontend/python/numpy/ufuncs.h"
 
 namespace treadle::python {
 namespace {
 
-/// The operands of an einsum, with digits for the axes of its ellipsis, broadcast to agree.
-std::vector<Labelled> einsum_operands(std::string inputs, const Values& arrays, std::string& dots) {
+/// The operands with the labels that `text` gives them, and those of the result.
+std::pair<std::vector<Labelled>, std::string> labelled_by(std::string_view text,
+                                                          const Values& arrays) {
   std::vector<Labelled> operands;
-  std::map<char, Expr> extents;
+  std::vector<int> ranks;
   for (const Value& value : arrays) {
-    const Array array = to_array(value);
-    const size_t comma = inputs.find(',');
-    if ((comma == std::string::npos) != (operands.size() + 1 == arrays.size())) {
-      fail("ValueError", "the subscripts do not match the number of operands");
-    }
-    std::string labels = inputs.substr(0, comma);
-    inputs.erase(0, comma + 1);
-    if (const size_t at = labels.find("..."); at != std::string::npos) {
-      const int count = array.rank() + 3 - static_cast<int>(labels.size());
-      const std::string own = letters(static_cast<char>('<' - count), count);
-      if (own.size() > dots.size()) dots = own;
-      labels.replace(at, 3, own);
-    }
-    if (std::ssize(labels) != array.rank())
-      fail("ValueError", "the subscripts do not match an operand's dimensions");
+    operands.push_back({to_array(value)});
+    ranks.push_back(operands.back().array.rank());
+  }
+  try {
+    const Subscripts subscripts = parse_subscripts(text, ranks);
+    for (size_t k = 0; k < operands.size(); ++k) operands[k].labels = subscripts.inputs[k];
+    return {operands, subscripts.output};
+  } catch (const std::invalid_argument& error) {
+    fail("ValueError", {"{}", {error.what()}});
+  }
+}
+
+/// Takes the diagonals, and broadcasts the axes of one label to agree.
+void align_operands(std::vector<Labelled>& operands) {
+  std::map<char, Expr> extents;
+  for (const auto& [array, labels] : operands) {
     for (int d = 0; d < array.rank(); ++d) {
+      const Expr first = array.extent(static_cast<int>(labels.find(labels[d])));
+      check(eq(first, array.extent(d)), "ValueError",
+            "the dimensions of a repeated subscript do not match");
       Expr& extent = extents.try_emplace(labels[d], 1).first->second;
       extent = broadcast_shape({{extent}, {array.extent(d)}})[0];
     }
-    operands.push_back({array, labels});
   }
   for (Labelled& x : operands) {
     Exprs shape;
@@ -54,7 +59,6 @@ std::vector<Labelled> einsum_operands(std::string inputs, const Values& arrays, 
     const std::string distinct = labels_where(x.labels, [](char) { return true; });
     x = {arranged(x, distinct), distinct};
   }
-  return operands;
 }
 
 /// The subscripts that a list of integers and ellipses stands for.
@@ -94,27 +98,14 @@ std::pair<std::string, Values> einsum_arguments(const Call& c) {
 }  // namespace
 
 Value einsum(const Call& c) {
-  auto [text, arrays] = einsum_arguments(c);
-  std::erase(text, ' ');
-  const size_t arrow = text.find("->");
-  const std::string inputs = text.substr(0, arrow);
-  std::string dots;
-  std::vector<Labelled> operands = einsum_operands(inputs, arrays, dots);
-  if (operands.empty()) fail("ValueError", "must specify at least one operand");
-  std::string out = labels_where(
-      inputs, [&](char x) { return std::isalpha(x) && std::ranges::count(inputs, x) == 1; });
-  std::ranges::sort(out);
-  out = arrow == std::string::npos ? "..." + out : text.substr(arrow + 2);
-  if (const size_t at = out.find("..."); at != std::string::npos) out.replace(at, 3, dots);
+  const auto [text, arrays] = einsum_arguments(c);
+  auto [operands, out] = labelled_by(text, arrays);
+  align_operands(operands);
   Type type = operands[0].array.type();
   std::string all;
   for (const Labelled& x : operands) {
     type = promote(type, x.array.type());
     all += x.labels;
-  }
-  if (labels_where(out, [&](char x) { return has_label(all, x); }) != out ||
-      !std::ranges::all_of(dots, [&](char x) { return has_label(out, x); })) {
-    fail("ValueError", "the output's subscripts do not match those of the inputs");
   }
   type = to_type(c["dtype"], type);
   if (operands.size() == 1 && out.size() == all.size() && !c.has("dtype")) {
