@@ -7,44 +7,16 @@
 #include "ir/evaluate.h"
 #include "ir/expr.h"
 #include "ir/linear.h"
+#include "ir/result_type.h"
 #include "ir/validate.h"
 
 namespace treadle::ir {
 namespace {
 
-bool chooses(Op op) { return op == Op::Select || op == Op::IfElse; }
-
 void require_present(const Exprs& operands) {
   for (const Expr& operand : operands) {
     if (!operand) throw InvalidGraph("an operand or an index is missing");
   }
-}
-
-Type result_type(Op op, const Exprs& operands) {
-  const OpInfo& row = info(op);
-  require_present(operands);
-  if (std::ssize(operands) != row.arity) {
-    throw InvalidGraph(
-        fmt::format("{} takes {} operands, not {}", row.name, row.arity, operands.size()));
-  }
-  const Type type = operands.back().type();
-  for (size_t k = 0; k < operands.size(); ++k) {
-    const Type wanted = chooses(op) && k == 0 ? Type::Bool : type;
-    if (operands[k].type() != wanted || !row.takes(type)) {
-      throw InvalidGraph(fmt::format("{} cannot take {} and {}", row.name,
-                                     name_of(operands[k].type()), name_of(type)));
-    }
-  }
-  switch (row.gives) {
-    case OpInfo::Gives::Same: return type;
-    case OpInfo::Gives::Bool: return Type::Bool;
-    case OpInfo::Gives::Part: return part_type(type);
-    case OpInfo::Gives::Complex:
-      if (type == Type::Float16) throw InvalidGraph("there is no complex type of float16");
-      return type == Type::Float32 ? Type::Complex64 : Type::Complex128;
-    case OpInfo::Gives::Stated: break;
-  }
-  throw InvalidGraph("a cast is built by cast()");
 }
 
 /// The rule, or Exact where it means nothing, so that equal operations are equal expressions.
@@ -56,18 +28,27 @@ Rule meaningful_rule(Op op, Type type, Rule rule) {
   return Rule::Exact;
 }
 
-/// The canonical form of an exact int64 operation that is linear.
+bool is_linear(Op op, const Exprs& x) {
+  return op == Op::Add || op == Op::Sub || op == Op::Neg ||
+         (op == Op::Mul && (x[0].constant() != nullptr || x[1].constant() != nullptr));
+}
+
 std::optional<Linear> as_linear(Op op, const Exprs& x) {
-  switch (op) {
-    case Op::Add: return Linear::of(x[0]).plus(Linear::of(x[1]));
-    case Op::Sub: return Linear::of(x[0]).plus(Linear::of(x[1]), -1);
-    case Op::Neg: return Linear{}.plus(Linear::of(x[0]), -1);
-    case Op::Mul:
-      if (const auto factor = x[1].integer()) return Linear{}.plus(Linear::of(x[0]), *factor);
-      if (const auto factor = x[0].integer()) return Linear{}.plus(Linear::of(x[1]), *factor);
-      return std::nullopt;
-    default: return std::nullopt;
-  }
+  if (op == Op::Neg) return Linear{}.plus(Linear::of(x[0]), -1);
+  if (op != Op::Mul) return Linear::of(x[0]).plus(Linear::of(x[1]), op == Op::Add ? 1 : -1);
+  const size_t factor = x[0].constant() != nullptr ? 0 : 1;
+  return Linear{}.plus(Linear::of(x[1 - factor]), x[factor].constant()->integer);
+}
+
+/// The canonical form of an exact int64 operation that is linear.
+Expr canonical_sum(Op op, Exprs operands) {
+  const auto linear = as_linear(op, operands);
+  // A coefficient overflows. Wrapping gives the same value, and keeps Linear::of from looking in.
+  if (!linear) return {Type::Int64, op, std::move(operands), Rule::Wraps};
+  Expr sum = linear->expr();
+  // A long sum that has gained a last term shares the earlier ones.
+  const bool extends = operands[0].depth() > 2 && sum.is(op) && sum.operands() == operands;
+  return extends ? Expr(Type::Int64, op, std::move(operands)) : sum;
 }
 
 /// a - b, if both are int64 and it is a constant.
@@ -152,6 +133,7 @@ Expr load(const Buffer& buffer, Exprs indices) {
 }
 
 Expr apply(Op op, Exprs operands, Rule rule) {
+  require_present(operands);
   const Type type = result_type(op, operands);
   if (std::ranges::all_of(operands, [](const Expr& x) { return x.constant() != nullptr; })) {
     std::vector<Scalar> values;
@@ -161,7 +143,7 @@ Expr apply(Op op, Exprs operands, Rule rule) {
   }
   rule = meaningful_rule(op, type, rule);
   if (type == Type::Int64 && rule == Rule::Exact) {
-    if (const auto linear = as_linear(op, operands)) return linear->expr();
+    if (is_linear(op, operands)) return canonical_sum(op, std::move(operands));
     if (op == Op::Mul && compare(operands[0], operands[1]) > 0) std::swap(operands[0], operands[1]);
   }
   if (Expr folded = fold_identity(op, operands)) return folded;

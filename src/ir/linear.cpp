@@ -1,6 +1,9 @@
 #include "ir/linear.h"
 
+#include <algorithm>
+#include <functional>
 #include <limits>
+#include <utility>
 
 namespace treadle::ir {
 namespace {
@@ -15,20 +18,43 @@ bool accumulate(int64_t& sum, int64_t factor, int64_t value) {
 
 Expr exact(Op op, Exprs operands) { return {Type::Int64, op, std::move(operands)}; }
 
+/// Appends the terms of `factor * expr` as they stand; false if a coefficient overflows.
+bool gather(const Expr& expr, int64_t factor, Linear& sum) {
+  if (const auto value = expr.integer()) return accumulate(sum.constant, factor, *value);
+  if (expr.op() != nullptr && expr.rule() == Rule::Exact) {
+    if (expr.is(Op::Add)) return gather(expr[0], factor, sum) && gather(expr[1], factor, sum);
+    if (expr.is(Op::Sub)) return gather(expr[0], factor, sum) && gather(expr[1], -factor, sum);
+    if (expr.is(Op::Neg)) return gather(expr[0], -factor, sum);
+    if (const auto own = expr.is(Op::Mul) ? expr[0].integer() : std::nullopt) {
+      int64_t product = 0;
+      return accumulate(product, factor, *own) && gather(expr[1], product, sum);
+    }
+  }
+  if (factor != 0) sum.terms.push_back({expr, factor});
+  return true;
+}
+
+bool precedes(const Linear::Term& a, const Linear::Term& b) { return compare(a.atom, b.atom) < 0; }
+
+/// Puts the terms in order, each atom once; false if a coefficient overflows.
+bool combine(std::vector<Linear::Term>& terms) {
+  if (std::ranges::adjacent_find(terms, std::not_fn(precedes)) == terms.end()) return true;
+  std::ranges::stable_sort(terms, precedes);
+  for (size_t k = 1; k < terms.size(); ++k) {
+    if (terms[k].atom != terms[k - 1].atom) continue;
+    if (!accumulate(terms[k].factor, 1, std::exchange(terms[k - 1].factor, 0))) return false;
+  }
+  std::erase_if(terms, [](const Linear::Term& term) { return term.factor == 0; });
+  return true;
+}
+
 }  // namespace
 
 Linear Linear::of(const Expr& expr) {
   if (const auto value = expr.integer()) return {{}, *value};
-  std::optional<Linear> sum;
-  if (expr.rule() == Rule::Exact) {
-    if (expr.is(Op::Add)) sum = of(expr[0]).plus(of(expr[1]));
-    if (expr.is(Op::Sub)) sum = of(expr[0]).plus(of(expr[1]), -1);
-    if (expr.is(Op::Neg)) sum = Linear{}.plus(of(expr[0]), -1);
-    if (expr.is(Op::Mul)) {
-      if (const auto factor = expr[0].integer()) sum = Linear{}.plus(of(expr[1]), *factor);
-    }
-  }
-  return sum ? *sum : Linear{{{expr, 1}}};
+  Linear sum;
+  if (gather(expr, 1, sum) && combine(sum.terms)) return sum;
+  return {{{expr, 1}}};
 }
 
 std::optional<Linear> Linear::plus(const Linear& other, int64_t factor) const {

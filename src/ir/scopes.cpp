@@ -6,7 +6,8 @@
 #include <algorithm>
 
 #include "ir/print.h"
-#include "ir/visit.h"
+#include "ir/result_type.h"
+#include "ir/validate.h"
 
 namespace treadle::ir {
 namespace {
@@ -16,24 +17,12 @@ namespace {
 }
 
 bool is_well_typed(const Expr& operation) {
-  const OpInfo& row = info(*operation.op());
-  const Exprs& operands = operation.operands();
-  if (std::ssize(operands) != row.arity) return false;
-  const Type type = operands.back().type();
-  const bool chooses = operation.is(Op::Select) || operation.is(Op::IfElse);
-  for (size_t k = 0; k < operands.size(); ++k) {
-    if (operands[k].type() != (chooses && k == 0 ? Type::Bool : type)) return false;
+  if (operation.is(Op::Cast)) return operation.operands().size() == 1;
+  try {
+    return result_type(*operation.op(), operation.operands()) == operation.type();
+  } catch (const InvalidGraph&) {
+    return false;
   }
-  if (!row.takes(type)) return false;
-  switch (row.gives) {
-    case OpInfo::Gives::Same: return operation.type() == type;
-    case OpInfo::Gives::Bool: return operation.type() == Type::Bool;
-    case OpInfo::Gives::Part: return operation.type() == part_type(type);
-    case OpInfo::Gives::Complex:
-      return is_complex(operation.type()) && part_type(operation.type()) == type;
-    case OpInfo::Gives::Stated: break;
-  }
-  return true;
 }
 
 }  // namespace
@@ -65,20 +54,36 @@ const Scopes::Entry& Scopes::find(const Symbol& symbol) const {
 
 void Scopes::close(size_t mark) {
   for (; open_.size() > mark; open_.pop_back()) entries_.at(open_.back()).open = false;
+  for (; !good_since_.empty() && good_since_.back().first > mark; good_since_.pop_back()) {
+    good_.erase(good_since_.back().second);
+  }
+}
+
+void Scopes::set_in_kernel(bool inside) {
+  in_kernel_ = inside;
+  good_ = std::unordered_set<Expr>();
+  good_since_.clear();
 }
 
 void Scopes::check(const Expr& expr) const {
   if (!expr) throw BrokenRule("an expression is missing");
-  walk(expr, [&](const Expr& part) {
-    if (const Var* var = part.var()) find(*var);
-    if (const Buffer* buffer = part.loaded()) {
-      check_element(*buffer, part.operands());
-      if (part.type() != buffer->type()) refuse(*buffer, "is loaded as another type");
-    }
-    if (part.op() != nullptr && !is_well_typed(part)) {
-      throw BrokenRule(fmt::format("{} has operands that it cannot take", info(*part.op()).name));
-    }
-  });
+  if (expr.operands().empty()) return check_node(expr);
+  if (good_.contains(expr)) return;
+  for (const Expr& operand : expr.operands()) check(operand);
+  check_node(expr);
+  good_.insert(expr);
+  good_since_.emplace_back(mark(), expr);
+}
+
+void Scopes::check_node(const Expr& expr) const {
+  if (const Var* var = expr.var()) find(*var);
+  if (const Buffer* buffer = expr.loaded()) {
+    check_element(*buffer, expr.operands());
+    if (expr.type() != buffer->type()) refuse(*buffer, "is loaded as another type");
+  }
+  if (expr.op() != nullptr && !is_well_typed(expr)) {
+    throw BrokenRule(fmt::format("{} has operands that it cannot take", info(*expr.op()).name));
+  }
 }
 
 void Scopes::check(const Expr& expr, Type type) const {

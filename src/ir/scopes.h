@@ -3,6 +3,8 @@
 #include <optional>
 #include <stdexcept>
 #include <unordered_map>
+#include <unordered_set>
+#include <utility>
 #include <vector>
 
 #include "ir/function.h"
@@ -47,7 +49,7 @@ class Scopes {
   void close(size_t mark);
 
   bool in_kernel() const { return in_kernel_; }
-  void set_in_kernel(bool inside) { in_kernel_ = inside; }
+  void set_in_kernel(bool inside);
 
   void check(const Expr& expr) const;
   void check(const Expr& expr, Type type) const;
@@ -56,8 +58,14 @@ class Scopes {
   void check_element(const Buffer& buffer, const Exprs& indices) const;
 
  private:
+  void check_node(const Expr& expr) const;
+
   std::unordered_map<uint64_t, Entry> entries_;
   std::vector<uint64_t> open_;
+  /// Expressions that were found good and still are, so that statements which share a large one
+  /// pay for it once. Each is also listed with the mark() at that time.
+  mutable std::unordered_set<Expr> good_;
+  mutable std::vector<std::pair<size_t, Expr>> good_since_;
   bool offloaded_;
   bool placed_;
   bool in_kernel_ = false;

@@ -66,5 +66,20 @@ TEST_F(Expressions, CoefficientsNeverWrap) {
   EXPECT_EQ(Linear::of(large.expr() + i).factor_of(i), 0);
 }
 
+TEST_F(Expressions, SumsThatOverflowAgainAndAgainAreNotSearched) {
+  Expr tower = i;
+  for (int level = 0; level < 100; ++level) {
+    const Expr large = tower * (int64_t{1} << 62);
+    tower = large + large;
+  }
+  EXPECT_EQ(Linear::of(tower + n).factor_of(tower), 1);
+}
+
+TEST_F(Expressions, ALongSumSharesItsBeginning) {
+  Expr sum = i;
+  for (int term = 0; term < 10; ++term) sum = sum + Var("term");
+  EXPECT_EQ(&(sum + Var("last"))[0].operands(), &sum.operands());
+}
+
 }  // namespace
 }  // namespace treadle::ir
