@@ -1,7 +1,9 @@
 #include "ir/print.h"
 
 #include <fmt/format.h>
+#include <treadle/abi.h>
 
+#include <algorithm>
 #include <array>
 #include <string_view>
 
@@ -16,6 +18,13 @@ constexpr std::array<std::string_view, 10> schedule_words{
     "grid.y", "grid.z",   "block.x", "block.y", "block.z"};
 
 std::string quoted_text(std::string_view text) { return fmt::format("{:?}", text); }
+
+/// The verifier prints layouts that break its rules too.
+bool has_dense_strides(const Layout& layout) {
+  const auto is_index = [](const Expr& extent) { return extent && extent.type() == Type::Int64; };
+  return layout.shape.size() <= TR_MAX_RANK && std::ranges::all_of(layout.shape, is_index) &&
+         layout == Layout::dense(layout.shape);
+}
 
 class Printer {
  public:
@@ -57,7 +66,7 @@ class Printer {
   }
   void put(const Layout& layout) {
     put("[", layout.shape, "]");
-    if (layout != Layout::dense(layout.shape)) put(" strides [", layout.strides, "]");
+    if (!has_dense_strides(layout)) put(" strides [", layout.strides, "]");
   }
   void put(const View& view) {
     put("view(", view.buffer, ", ", view.layout);

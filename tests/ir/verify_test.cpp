@@ -34,6 +34,15 @@ TEST_F(Verify, SymbolsAreDeclaredOnceAndUsedInScope) {
   expect_refused(Map{{{i, 0, 4}, {Var("j"), 0, i}}, {}}, "'i' is not in scope");
 }
 
+TEST_F(Verify, AnExpressionThatWasGoodIsCheckedAgainElsewhere) {
+  const Stmt store_after_i = Store{a, {i + 1}, real(1)};
+  expect_refused(seq({Loop{{i, 0, 3}, store_after_i}, store_after_i}), "'i' is not in scope");
+  head.storage = Storage::Device;
+  const Expr first = load(a, {0});
+  const Stmt on_host = Let{Var("first", Type::Float64), first};
+  expect_refused(seq({in_kernel(Store{a, {1}, first}), on_host}), "host code cannot touch it");
+}
+
 TEST_F(Verify, TypesAndRanksAgree) {
   expect_refused(Store{a, {0}, 1}, "has type int64, not float64");
   expect_refused(Store{a, {0, 0}, real(1)}, "one int64 index for each dimension");
@@ -41,6 +50,8 @@ TEST_F(Verify, TypesAndRanksAgree) {
   expect_refused(Allocate{b, Layout::dense({2, 2})}, "one extent and one stride");
   expect_refused(Store{a, {0}, real(1), Op::Sub}, "cannot be atomic");
   expect_refused(Check{boolean(false), "ValueError", "{} and {}", {1}}, "does not fit its details");
+  expect_refused(Check{boolean(false), "ValueError", "{:999999999}", {1}}, "does not fit");
+  expect_refused(Allocate{Buffer("c", Type::Bool, 2), {{1, real(2)}, {1, 1}}}, "at c = host bool");
 }
 
 TEST_F(Verify, NoJumpCrossesAMap) {
