@@ -48,14 +48,16 @@ CommandLineParser& CommandLineParser::add_option_bool(const std::string& optname
   return add(optname, keep, set, false);
 }
 
-RealmStatus CommandLineParser::read_integer(const std::string& text, long long& number) {
+RealmStatus CommandLineParser::read_integer(const std::string& text, bool all_bits,
+                                            long long& number) {
   const bool negative = text.starts_with('-');
   const char* first = text.data() + (negative || text.starts_with('+') ? 1 : 0);
   unsigned long long magnitude = 0;
   const auto [end, error] = std::from_chars(first, text.data() + text.size(), magnitude);
   number = static_cast<long long>(negative ? -magnitude : magnitude);
-  return error == std::errc() && *end == '\0' ? REALM_SUCCESS
-                                              : REALM_ARGUMENT_ERROR_UNKNOWN_INTEGER;
+  const bool fits = magnitude == 0 || (number < 0) == negative || (all_bits && !negative);
+  return error == std::errc() && *end == '\0' && fits ? REALM_SUCCESS
+                                                      : REALM_ARGUMENT_ERROR_UNKNOWN_INTEGER;
 }
 
 RealmStatus CommandLineParser::read_size(const std::string& text, char unit, bool binary,

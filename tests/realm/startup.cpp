@@ -72,8 +72,11 @@ TEST(RealmParser, TakesItsOwnFlagsAndRefusesBadValues) {
   EXPECT_TRUE(parser.parse_command_line(words));
   EXPECT_THAT(words, ElementsAre("a", "-f", "z"));
   EXPECT_EQ(std::tuple(count, bytes, flag), std::tuple(-7, 2U << 20, true));
-  for (std::vector<std::string> bad :
-       {std::vector<std::string>{"-n"}, {"-n", "4x"}, {"-n", "70000"}, {"-b", "1q"}})
+  for (std::vector<std::string> bad : {std::vector<std::string>{"-n"},
+                                       {"-n", "4x"},
+                                       {"-n", "70000"},
+                                       {"-n", "18446744073709551615"},
+                                       {"-b", "1q"}})
     EXPECT_FALSE(parser.parse_command_line(bad)) << bad.back();
 }
 

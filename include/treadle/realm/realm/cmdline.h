@@ -14,7 +14,7 @@ class CommandLineParser {
   CommandLineParser& add_option_int(const std::string& optname, T& target, bool keep = false) {
     return add(optname, keep, [&target](const std::string& text) {
       long long number = 0;
-      const RealmStatus read = read_integer(text, number);
+      const RealmStatus read = read_integer(text, std::is_unsigned_v<T> && sizeof(T) == 8, number);
       return store(read, number, target);
     });
   }
@@ -66,7 +66,8 @@ class CommandLineParser {
   };
 
   CommandLineParser& add(const std::string& name, bool keep, Setter set, bool has_value = true);
-  static RealmStatus read_integer(const std::string& text, long long& number);
+  /// With `all_bits`, a number of 2^63 or more is kept as its bits.
+  static RealmStatus read_integer(const std::string& text, bool all_bits, long long& number);
   static RealmStatus read_size(const std::string& text, char unit, bool binary, long long& number);
 
   /// An unsigned type takes a negative number as C does: -1 is its greatest.
