@@ -1,6 +1,7 @@
 #include "regions/description.h"
 
 #include <nlohmann/json.hpp>
+#include <stdexcept>
 
 namespace treadle::regions {
 
@@ -24,6 +25,11 @@ std::string Settings::json() const {
   return nlohmann::json(*this).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
 }
 
-Settings Settings::parse(std::string_view json) { return nlohmann::json::parse(json); }
+Settings Settings::parse(std::string_view json) {
+  return nlohmann::json::parse(json, [](int, auto, const nlohmann::json& value) {
+    if (value.is_number_float()) throw std::invalid_argument("a region's settings are damaged");
+    return true;
+  });
+}
 
 }  // namespace treadle::regions
