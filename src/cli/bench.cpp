@@ -1,8 +1,8 @@
 #include <string>
 
 #include "bench/runtime/bench.h"
+#include "cli/become.h"
 #include "cli/commands.h"
-#include "cli/python.h"
 
 namespace treadle::cli {
 

@@ -17,15 +17,14 @@ void add_network_flags(CLI::App& command, chiplet::NetworkSettings& settings) {
       "delay=CYCLES,width=BYTES,energy=PJ,buffer=FLITS");
   CLI::Option* die = add("--die", settings.die, "WxH", "Cut the grid into dies of this size");
   die->needs(add("--die-link", settings.die_link, "LINK", "The links between dies")->needs(die));
-  add("--ghz", settings.gigahertz, "RATE", "The clock, for presets and measured time (default: 1)")
-      ->check(CLI::Range(1e-3, 1e3));
+  add("--ghz", settings.gigahertz, "RATE", "The clock, for presets and measured time (default: 1)");
   add("--channels", settings.virtual_channels, "N", "Virtual channels (default: 3)")
       ->check(CLI::Range(1U, chiplet::NetworkOptions::max_virtual_channels));
   add("--buffer", settings.buffer, "FLITS", "For each virtual channel (default: 12)")
       ->check(CLI::Range(1, 1 << 30));
   add("-f,--flit", settings.flit_words, "WORDS",
       "A flit's payload, in 8 bytes (default: 2, or the widest link's width)")
-      ->check(CLI::Range(1, 1 << 24));
+      ->check(CLI::Range(1U, chiplet::NetworkSettings::most_flit_words));
 
   const auto choose = [&](const char* name, auto& value, auto second, const char* first_name,
                           const char* second_name, const char* help) {
@@ -53,7 +52,8 @@ void add_popnet_flags(CLI::App& command, chiplet::PopnetSettings& settings) {
   add("-c", settings.dimensions, "Dimensions (default: 2)")->check(CLI::Range(1, 16));
   add("-V", settings.virtual_channels, "Virtual channels (default: 2)");
   add("-B", settings.buffer, "Flits for each virtual channel (default: 64)");
-  add("-F", settings.flit_words, "A flit's width, in 8 bytes")->check(CLI::Range(1, 1 << 24));
+  add("-F", settings.flit_words, "A flit's width, in 8 bytes")
+      ->check(CLI::Range(1U, chiplet::NetworkSettings::most_flit_words));
   add("-L", settings.link_micrometres,
       "A link's length in micrometres, for energy (default: 1000)");
   add("-R", settings.routing, "0 for a mesh, 1 for a torus, 4 for a graph");

@@ -73,11 +73,12 @@ void replay_trace(const NocOptions& options) {
 
 void run_traffic(const NocOptions& options) {
   using namespace chiplet;
-  Sweep sweep = {description_of(*options.network.build()), options.traffic};
+  const std::unique_ptr<const Network> unused = options.network.build();
+  Sweep sweep = {description_of(*unused), options.traffic};
   const auto run = [&](double load) {
     Traffic traffic = options.traffic;
     traffic.load = load;
-    const LoadPoint point = measure(*options.network.build(), traffic);
+    const LoadPoint point = measure(*unused->clone(), traffic);
     if (isatty(STDERR_FILENO) != 0) fmt::print(stderr, "load {:.3f}\r", load);
     sweep.points.push_back(point);
     return point.saturated;

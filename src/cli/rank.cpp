@@ -1,11 +1,12 @@
 #include <fmt/core.h>
 #include <treadle/chiplet/calls.h>
-#include <unistd.h>
 
 #include <cstdlib>
 #include <memory>
-#include <system_error>
+#include <stdexcept>
 
+#include "chiplet/formats/scenario.h"
+#include "cli/become.h"
 #include "cli/commands.h"
 #include "cli/network_flags.h"
 #include "mesh/grid.h"
@@ -19,7 +20,7 @@ int launcher_number(const char* open_mpi, const char* mpich, int alone) {
   return text != nullptr ? std::atoi(text) : alone;
 }
 
-[[noreturn]] void become_chiplet(const mesh::Grid& grid, std::vector<std::string> words,
+[[noreturn]] void become_chiplet(const mesh::Grid& grid, const std::vector<std::string>& words,
                                  bool with_address) {
   const int ranks = launcher_number("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", 1);
   const int rank = launcher_number("OMPI_COMM_WORLD_RANK", "PMI_RANK", 0);
@@ -30,18 +31,12 @@ int launcher_number(const char* open_mpi, const char* mpich, int alone) {
   }
   const auto client = simulator_root() / "interchiplet/lib/libtreadle_chiplet_mpi.so";
   if (!exists(client)) throw std::runtime_error("Treadle was built where MPI is not installed");
-  const std::string x = std::to_string(rank % grid.width);
-  const std::string y = std::to_string(rank / grid.width);
+  const chiplet::Addresses addresses = {static_cast<uint32_t>(grid.width),
+                                        static_cast<uint32_t>(ranks)};
+  const chiplet::Command command = chiplet::command_at(rank, addresses, words);
   setenv(TREADLE_CLIENT_VARIABLE, client.c_str(), 1);
-  setenv("TREADLE_X", x.c_str(), 1);
-  setenv("TREADLE_Y", y.c_str(), 1);
-  setenv("TREADLE_WIDTH", std::to_string(grid.width).c_str(), 1);
-  setenv("TREADLE_HEIGHT", std::to_string(grid.height).c_str(), 1);
-  if (with_address) words.insert(words.end(), {x, y});
-  std::vector<char*> arguments(words.size() + 1);
-  std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
-  execvp(arguments[0], arguments.data());
-  throw std::system_error(errno, std::generic_category(), "cannot start " + words[0]);
+  for (const std::string& setting : command.environment) putenv(const_cast<char*>(setting.c_str()));
+  become(with_address ? command.words : words);
 }
 
 }  // namespace

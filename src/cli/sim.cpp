@@ -64,6 +64,7 @@ void read_scenario(SimOptions& options, chiplet::Simulation& simulation) {
                               fs::canonical(fs::absolute(file).parent_path()),
                               root == nullptr || *root == '\0' ? simulator_root().string() : root);
   simulation.commands = std::move(scenario.chiplets);
+  simulation.notes = std::move(scenario.notes);
   const auto popnet = std::ranges::find_if(scenario.networks, [](const chiplet::Command& command) {
     const std::string name = chiplet::lower_case(fs::path(command.words[0]).filename().string());
     return name.find("popnet") != std::string::npos;
@@ -76,23 +77,13 @@ void read_scenario(SimOptions& options, chiplet::Simulation& simulation) {
   }
 }
 
-/// The short form: the program once for each chiplet, with its address as the last two arguments.
+/// The short form: the program once for each chiplet.
 std::vector<chiplet::Command> one_each(std::vector<std::string> words,
                                        const chiplet::Addresses& addresses) {
   if (words[0].find('/') != std::string::npos) words[0] = fs::absolute(words[0]).lexically_normal();
   std::vector<chiplet::Command> commands;
   for (chiplet::Node node = 0; node < addresses.nodes; ++node) {
-    const std::string x = std::to_string(node % addresses.width);
-    const std::string y = std::to_string(node / addresses.width);
-    commands.push_back(
-        {.words = words,
-         .to_stdout = true,
-         .environment = {"TREADLE_X=" + x, "TREADLE_Y=" + y,
-                         fmt::format("TREADLE_WIDTH={}", addresses.width),
-                         fmt::format("TREADLE_HEIGHT={}",
-                                     (addresses.nodes + addresses.width - 1) / addresses.width)},
-         .node = node});
-    commands.back().words.insert(commands.back().words.end(), {x, y});
+    commands.push_back(chiplet::command_at(node, addresses, words));
   }
   return commands;
 }

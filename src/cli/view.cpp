@@ -1,5 +1,5 @@
+#include "cli/become.h"
 #include "cli/commands.h"
-#include "cli/python.h"
 
 namespace treadle::cli {
 

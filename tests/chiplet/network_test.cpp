@@ -115,6 +115,46 @@ TEST_P(BothModels, EveryPacketArrivesOnAnyGraphHoweverTimeIsAdvanced) {
   }
 }
 
+TEST_P(BothModels, WhatWouldOverflowTheClockIsRefused) {
+  NetworkSettings settings = {
+      .mesh = "2x2", .link = "delay=1e9,buffer=1", .model = GetParam(), .style = Style::booksim};
+  const auto too_late = testing::ThrowsMessage<Mistake>(testing::HasSubstr("after cycle 2^53"));
+  EXPECT_THAT([&] { settings.build()->send({0, 3, 4'000'000'000, 0}); }, too_late);
+  if (GetParam() == Model::packet) {
+    const std::vector<Sending> each_just_short(20, {0, {0, 3, 4'000'000, 0}});
+    const auto network = settings.build();
+    for (const Sending& sending : each_just_short) network->send(sending.packet);
+    EXPECT_THAT(
+        [&] {
+          while (network->in_flight() > 0) network->advance(never);
+        },
+        too_late);
+  }
+  settings.link = "width=0.001";
+  settings.flit_words = 1 << 24;
+  EXPECT_THAT([&] { settings.build(); },
+              testing::ThrowsMessage<Mistake>(testing::HasSubstr("too narrow")));
+}
+
+TEST_P(BothModels, ACloneGivesWhatItsOriginalWould) {
+  std::mt19937 random(2);
+  auto original = Network::create(random_graph(random, 12), {GetParam()});
+  const auto clone = original->clone();
+  const auto sendings = burst(random, 12, 100);
+  const auto expected = arrivals(*original, sendings);
+  original.reset();
+  EXPECT_EQ(arrivals(*clone, sendings), expected);
+}
+
+TEST(Routing, DimensionsOfOneNodeChangeNothing) {
+  std::vector<uint32_t> extents(300, 1);
+  extents[150] = extents[299] = 6;
+  std::mt19937 random(3);
+  const auto sendings = burst(random, 36, 300);
+  EXPECT_EQ(arrivals(*Network::create(Topology(Grid{extents, true}), {}), sendings),
+            arrivals(*Network::create(Topology(Grid{{6, 6}, true}), {}), sendings));
+}
+
 TEST(Routing, ARingInGraphvizTakesShortestPathsIfItHasTheChannels) {
   const Topology ring = parse_graphviz("graph { 0--1--2--3--4--5--6--0 }", "ring", {}, 1);
   EXPECT_FALSE(Routing(ring, 1).shortest());
@@ -135,6 +175,14 @@ TEST(Graphviz, EdgesTakeDefaultsPresetsAndTheirOwnAttributes) {
   EXPECT_EQ(std::tuple(preset.delay, preset.width, preset.energy), std::tuple(4, 32, 0.5));
 }
 
+TEST(Graphviz, TheEdgeThatIsWrittenLastCountsInAnyLetterCase) {
+  const Topology graph = parse_graphviz(
+      R"(GRAPH { 0; 1--0 [weight=50]; 0--1 [Weight=7, LINK="PCIe5,Buffer=AUTO"] };)", "g", {}, 1);
+  const LinkType& type = graph.links()[0].type;
+  EXPECT_EQ(std::tuple(type.delay, type.width, type.buffer),
+            std::tuple(7, 63, LinkType::round_trip));
+}
+
 TEST(Graphviz, FaultsAreNamed) {
   for (const auto& [text, message] : std::map<std::string, std::string>{
            {"graph {\n0--1\n1--}", "line 3"},
@@ -143,6 +191,10 @@ TEST(Graphviz, FaultsAreNamed) {
            {"graph { 0--1 [weight=fast] }", "edge 0--1: a link's delay"},
            {"graph { 0--1 [link=usb] }", "not a link preset"},
            {"graph { 0--1; 2 }", "disconnected"},
+           {"graph { 0--1 } graph { 0--1--2 }", "more than one graph"},
+           {"graph { 0--1 }\n1--2 }", "syntax error in line 2"},
+           {"graph { 0--1 [weight=1, Weight=2] }", "weight is both"},
+           {std::string("g\0r\0", 4), "save it as UTF-8"},
            {"", "no Graphviz graph"}}) {
     EXPECT_THAT([source = text] { parse_graphviz(source, "g.gv", {}, 1); },
                 testing::ThrowsMessage<Mistake>(testing::HasSubstr(message)));

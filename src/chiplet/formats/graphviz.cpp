@@ -3,6 +3,8 @@
 #include <cgraph.h>
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cstdio>
 #include <memory>
 #include <mutex>
 
@@ -15,9 +17,55 @@ namespace {
 std::mutex graphviz_lock;
 std::string graphviz_errors;
 
-std::string_view attribute(void* object, std::string name) {
-  const char* value = agget(object, name.data());
-  return value == nullptr ? "" : value;
+using Graph = std::unique_ptr<Agraph_t, int (*)(Agraph_t*)>;
+
+/// Graphviz's scanner would begin the next text inside a comment or a string that this one left
+/// open, so this closes whichever it is.
+void reset_scanner(std::string_view text) {
+  const std::string brackets(std::ranges::count(text, '<'), '>');
+  for (const char* closer : {"*/", "\"", brackets.c_str()}) {
+    if (Graph(agmemread("graph {}"), agclose)) return;
+    agmemread(closer);
+  }
+}
+
+Graph only_graph(std::string_view given) {
+  // People end a graph with a semicolon, as they would a struct.
+  std::string text(given.substr(0, given.find_last_not_of("; \t\r\n") + 1));
+  text += '\n';
+  const std::unique_ptr<FILE, int (*)(FILE*)> file(fmemopen(text.data(), text.size(), "r"), fclose);
+  if (!file) throw std::bad_alloc();
+  graphviz_errors.clear();
+  agseterrf([](char* message) {
+    graphviz_errors += message;
+    return 0;
+  });
+  agsetfile(nullptr);
+  Graph graph(agread(file.get(), nullptr), agclose);
+  bool several = false;
+  while (graph && Graph(agread(file.get(), nullptr), agclose)) several = true;
+  const std::string errors = graphviz_errors;
+  reset_scanner(text);
+  // A warning counts too: it says that the parser has guessed.
+  if (!errors.empty()) throw Mistake(errors.substr(0, errors.find('\n')));
+  if (!graph) throw Mistake("it holds no Graphviz graph");
+  if (several) throw Mistake("it holds more than one graph");
+  return graph;
+}
+
+/// Of a node or an edge, in any letter case. Empty if it has none.
+std::string_view attribute(void* object, std::string_view name) {
+  Agraph_t* graph = agroot(object);
+  const int kind = AGTYPE(object) == AGNODE ? AGNODE : AGEDGE;
+  std::string_view found;
+  for (Agsym_t* key = nullptr; (key = agnxtattr(graph, kind, key)) != nullptr;) {
+    const std::string_view value = same_letters(key->name, name) ? agxget(object, key) : "";
+    if (!value.empty() && !found.empty() && value != found) {
+      throw Mistake(fmt::format("{} is both '{}' and '{}'", name, found, value));
+    }
+    if (!value.empty()) found = value;
+  }
+  return found;
 }
 
 Node number_of(Agnode_t* node, uint32_t nodes) {
@@ -31,7 +79,7 @@ Node number_of(Agnode_t* node, uint32_t nodes) {
 LinkType type_of(Agedge_t* edge, const LinkType& plain, double gigahertz) {
   const std::string_view link = attribute(edge, "link");
   LinkType type = link.empty() ? plain : LinkType::parse(link, gigahertz);
-  for (const std::string key : {"weight", "delay", "width", "energy", "buffer"}) {
+  for (const std::string_view key : {"weight", "delay", "width", "energy", "buffer"}) {
     const std::string_view value = attribute(edge, key);
     if (!value.empty()) type.set(key == "weight" ? "delay" : key, value);
   }
@@ -41,7 +89,7 @@ LinkType type_of(Agedge_t* edge, const LinkType& plain, double gigahertz) {
 Topology topology_of(Agraph_t* graph, const LinkType& plain, double gigahertz) {
   if (agisdirected(graph) != 0) throw Mistake("write 'graph' and '--': links run both ways");
   const auto nodes = static_cast<uint32_t>(agnnodes(graph));
-  std::vector<Link> edges;
+  std::vector<Agedge_t*> written;
   for (Agnode_t* node = agfstnode(graph); node != nullptr; node = agnxtnode(graph, node)) {
     const Node from = number_of(node, nodes);
     const std::string_view stage = attribute(node, "pipeline_stage_delay");
@@ -49,12 +97,18 @@ Topology topology_of(Agraph_t* graph, const LinkType& plain, double gigahertz) {
       throw Mistake(fmt::format("node {}: pipeline_stage_delay must be 1, not '{}'", from, stage));
     }
     for (Agedge_t* edge = agfstout(graph, node); edge != nullptr; edge = agnxtout(graph, edge)) {
-      const Node to = number_of(aghead(edge), nodes);
-      try {
-        edges.push_back({from, to, type_of(edge, plain, gigahertz)});
-      } catch (const Mistake& mistake) {
-        throw Mistake(fmt::format("edge {}--{}: {}", from, to, mistake.what()));
-      }
+      written.push_back(edge);
+    }
+  }
+  std::ranges::sort(written, {}, [](Agedge_t* edge) { return unsigned{AGSEQ(edge)}; });
+  std::vector<Link> edges;
+  for (Agedge_t* edge : written) {
+    const Node from = number_of(agtail(edge), nodes);
+    const Node to = number_of(aghead(edge), nodes);
+    try {
+      edges.push_back({from, to, type_of(edge, plain, gigahertz)});
+    } catch (const Mistake& mistake) {
+      throw Mistake(fmt::format("edge {}--{}: {}", from, to, mistake.what()));
     }
   }
   return {nodes, edges};
@@ -62,20 +116,12 @@ Topology topology_of(Agraph_t* graph, const LinkType& plain, double gigahertz) {
 
 }  // namespace
 
-Topology parse_graphviz(const std::string& text, std::string_view name, const LinkType& plain,
+Topology parse_graphviz(std::string_view text, std::string_view name, const LinkType& plain,
                         double gigahertz) {
+  require_narrow(text, name);
   const std::lock_guard lock(graphviz_lock);
-  graphviz_errors.clear();
-  agseterrf([](char* message) {
-    graphviz_errors += message;
-    return 0;
-  });
-  const std::unique_ptr<Agraph_t, int (*)(Agraph_t*)> graph(agmemread(text.c_str()), agclose);
   try {
-    // A warning counts too: it says that the parser has guessed.
-    if (!graphviz_errors.empty()) throw Mistake(std::string(split(graphviz_errors, "\n")[0]));
-    if (!graph) throw Mistake("it holds no Graphviz graph");
-    return topology_of(graph.get(), plain, gigahertz);
+    return topology_of(only_graph(without_byte_order_mark(text)).get(), plain, gigahertz);
   } catch (const Mistake& mistake) {
     throw Mistake(fmt::format("{}: {}", name, mistake.what()));
   }

@@ -10,15 +10,15 @@
 namespace treadle::chiplet {
 namespace {
 
-std::vector<uint32_t> parse_extents(std::string_view text) {
-  std::vector<uint32_t> extents;
-  for (size_t start = 0; start <= text.size();) {
-    const size_t end = std::min(text.find_first_of("xX", start), text.size());
-    extents.push_back(parse_number<uint32_t>(text.substr(start, end - start)).value_or(0));
-    if (extents.back() == 0) throw Mistake(fmt::format("'{}' is not a size such as 4x4", text));
-    start = end + 1;
-  }
+std::vector<uint32_t> grid_extents(std::string_view text) {
+  std::vector<uint32_t> extents = parse_extents(text);
+  if (extents.empty()) throw Mistake(fmt::format("'{}' is not a size such as 4x4", text));
   return extents;
+}
+
+void require_within(double value, double least, double most, std::string_view what) {
+  if (value >= least && value <= most) return;
+  throw Mistake(fmt::format("{} must be from {} to {:.0f}, not {}", what, least, most, value));
 }
 
 Topology topology_from(const NetworkSettings& settings) {
@@ -29,7 +29,7 @@ Topology topology_from(const NetworkSettings& settings) {
 
   if (settings.names_topology()) {
     grid.wraps = settings.mesh.empty();
-    if (graph.empty()) grid.extents = parse_extents(settings.mesh + settings.torus + settings.ring);
+    if (graph.empty()) grid.extents = grid_extents(settings.mesh + settings.torus + settings.ring);
     if (!settings.ring.empty() && grid.extents.size() != 1) throw Mistake("a ring has one size");
   } else if (settings.popnet) {
     const PopnetSettings& popnet = *settings.popnet;
@@ -57,7 +57,7 @@ Topology topology_from(const NetworkSettings& settings) {
                           settings.gigahertz);
   }
   if (!settings.die.empty()) {
-    grid.die = parse_extents(settings.die);
+    grid.die = grid_extents(settings.die);
     grid.die_link = LinkType::parse(settings.die_link, settings.gigahertz);
   }
   return Topology(grid);
@@ -66,6 +66,9 @@ Topology topology_from(const NetworkSettings& settings) {
 }  // namespace
 
 std::unique_ptr<Network> NetworkSettings::build() const {
+  require_within(gigahertz, 1e-3, 1e3, "the clock in GHz");
+  if (popnet) require_within(popnet->link_micrometres, 0, 1e9, "-L");
+  if (flit_words != 0) require_within(flit_words, 1, most_flit_words, "a flit's words");
   Topology topology = topology_from(*this);
   NetworkOptions options = {model, style};
   for (const Link& each : topology.links()) {

@@ -23,6 +23,8 @@ struct PopnetSettings {
 
 /// A network as users describe it. What is not given here comes from `popnet`, if that is.
 struct NetworkSettings {
+  static constexpr uint32_t most_flit_words = 1 << 24;
+
   std::string mesh;  ///< Such as "4x4".
   std::string torus;
   std::string ring;

@@ -12,6 +12,8 @@
 namespace treadle::chiplet {
 namespace {
 
+constexpr std::string_view command_mark = "[INTERCMD]";
+
 struct CommandWord {
   std::string_view word;
   treadle_operation operation;
@@ -48,10 +50,16 @@ void apply_description(shared::Request& request, int64_t flags) {
 
 }  // namespace
 
+bool is_command(std::string_view line) {
+  return same_letters(without_byte_order_mark(line).substr(0, command_mark.size()), command_mark);
+}
+
 shared::Request parse_command(std::string_view line) {
-  const std::vector<std::string_view> words = split(line.substr(command_mark.size()));
-  const auto* command =
-      std::ranges::find(command_words, words.empty() ? "" : words[0], &CommandWord::word);
+  const std::vector<std::string_view> words =
+      split(without_byte_order_mark(line).substr(command_mark.size()));
+  const auto* command = std::ranges::find_if(command_words, [&](const CommandWord& known) {
+    return !words.empty() && same_letters(words[0], known.word);
+  });
   if (command == command_words.end()) throw Mistake("there is no such command");
   const std::vector<std::string_view> fields = split(command->fields);
   if (words.size() != fields.size() + 1) {

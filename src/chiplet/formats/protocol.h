@@ -7,10 +7,10 @@
 
 namespace treadle::chiplet {
 
-/// A line of a process's output that begins with this is a command of LegoSim's protocol.
-inline constexpr std::string_view command_mark = "[INTERCMD]";
+/// Whether a line of a process's output is a command of LegoSim's protocol: "[INTERCMD] ...".
+bool is_command(std::string_view line);
 
-/// The request that a command line makes. Throws Mistake.
+/// The request that such a line makes. Throws Mistake.
 shared::Request parse_command(std::string_view line);
 
 /// The reply, with its line end, to a command other than SEND, RECEIVE and CYCLE.

@@ -81,7 +81,10 @@ TraceEntry parse_entry(const std::vector<std::string_view>& fields, const TraceF
 
 std::vector<TraceEntry> parse_trace(std::string_view trace, std::string_view name,
                                     const TraceFormat& format, const Topology& topology) {
+  require_narrow(trace, name);
+  trace = without_byte_order_mark(trace);
   std::vector<TraceEntry> entries;
+  entries.reserve(std::ranges::count(trace, '\n') + 1);
   for (size_t number = 1; !trace.empty(); ++number) {
     const std::string_view line = trace.substr(0, trace.find('\n'));
     trace.remove_prefix(std::min(trace.size(), line.size() + 1));
@@ -92,7 +95,9 @@ std::vector<TraceEntry> parse_trace(std::string_view trace, std::string_view nam
       throw Mistake(fmt::format("{}:{}: {}", name, number, mistake.what()));
     }
   }
-  std::ranges::stable_sort(entries, {}, &TraceEntry::sent);
+  if (!std::ranges::is_sorted(entries, {}, &TraceEntry::sent)) {
+    std::ranges::stable_sort(entries, {}, &TraceEntry::sent);
+  }
   return entries;
 }
 

@@ -17,7 +17,7 @@ class ScenarioReader {
       : name_(std::move(name)),
         roots_{{"$BENCHMARK_ROOT", benchmark_root}, {"$SIMULATOR_ROOT", simulator_root}} {}
 
-  Scenario read(const std::string& text) const {
+  Scenario read(const std::string& text) {
     YAML::Node root;
     try {
       root = YAML::Load(text);
@@ -25,7 +25,7 @@ class ScenarioReader {
       throw Mistake(fmt::format("{}: this is not YAML: {}", place(error.mark), error.msg));
     }
     const Fields fields = fields_of(root, "the file must have the keys phase1 and phase2");
-    Scenario scenario = {phase(fields, 1), phase(fields, 2)};
+    Scenario scenario = {phase(fields, 1), phase(fields, 2), std::move(notes_)};
     if (scenario.chiplets.empty()) refuse(root, "phase1 must list the chiplets' processes");
     return scenario;
   }
@@ -47,6 +47,7 @@ class ScenarioReader {
     Fields fields;
     for (const auto& item : node) {
       const std::string key = lower_case(item.first.Scalar());
+      if (key == "<<") refuse(item.first, "merge keys (<<) are not read: write each key out");
       if (!item.second.IsNull() && !fields.emplace(key, item.second).second) {
         refuse(item.first, fmt::format("{} is given twice", key));
       }
@@ -70,7 +71,7 @@ class ScenarioReader {
     return text;
   }
 
-  void set(Command& command, const std::string& key, const YAML::Node& value) const {
+  void set(Command& command, const std::string& key, const YAML::Node& value) {
     if (key == "args") {
       if (!value.IsSequence()) refuse(value, "args must be a list, such as [\"0\", \"1\"]");
       for (const YAML::Node& word : value) command.words.push_back(expanded(word, "an argument"));
@@ -91,10 +92,15 @@ class ScenarioReader {
       const auto found = parse_compute(lower_case(text_of(value, key)));
       if (!found) refuse(value, "compute must be auto, declared, measured or zero");
       command.compute = *found;
+    } else if (key != "cmd") {
+      notes_.push_back(fmt::format(
+          "{}: '{}' is ignored; a process has cmd, args, log, is_to_stdout, clock_rate, pre_copy "
+          "and compute.",
+          place(value.Mark()), key));
     }
   }
 
-  std::vector<Command> phase(const Fields& top, int number) const {
+  std::vector<Command> phase(const Fields& top, int number) {
     std::vector<Command> commands;
     const auto found = top.find(fmt::format("phase{}", number));
     if (found == top.end()) return commands;
@@ -117,6 +123,7 @@ class ScenarioReader {
 
   std::string name_;
   std::map<std::string, std::string> roots_;
+  std::vector<std::string> notes_;
 };
 
 }  // namespace
@@ -127,6 +134,19 @@ std::optional<Compute> parse_compute(std::string_view name) {
   if (name == "measured") return Compute::measured;
   if (name == "zero") return Compute::zero;
   return std::nullopt;
+}
+
+Command command_at(Node node, const Addresses& addresses, std::vector<std::string> words) {
+  const std::string x = std::to_string(node % addresses.width);
+  const std::string y = std::to_string(node / addresses.width);
+  const uint32_t height = (addresses.nodes + addresses.width - 1) / addresses.width;
+  words.insert(words.end(), {x, y});
+  return {.words = std::move(words),
+          .to_stdout = true,
+          .environment = {"TREADLE_X=" + x, "TREADLE_Y=" + y,
+                          fmt::format("TREADLE_WIDTH={}", addresses.width),
+                          fmt::format("TREADLE_HEIGHT={}", height)},
+          .node = node};
 }
 
 Scenario parse_scenario(const std::string& text, const std::string& name,

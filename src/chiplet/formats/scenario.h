@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "chiplet/basics.h"
+#include "chiplet/fabric/call.h"
 
 namespace treadle::chiplet {
 
@@ -36,10 +36,15 @@ struct Command {
   Node node = none;                      ///< If it is known beforehand.
 };
 
+/// A program that is told which chiplet it is: by two more arguments, and by TREADLE_X and the
+/// like.
+Command command_at(Node node, const Addresses& addresses, std::vector<std::string> words);
+
 /// A LegoSim YAML file.
 struct Scenario {
   std::vector<Command> chiplets;
   std::vector<Command> networks;
+  std::vector<std::string> notes;  ///< On keys that mean nothing here.
 };
 
 /// Replaces $BENCHMARK_ROOT and $SIMULATOR_ROOT by the two folders. `name` is for messages.

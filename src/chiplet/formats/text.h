@@ -23,13 +23,22 @@ std::optional<Number> parse_number(std::string_view text) {
 std::vector<std::string_view> split(std::string_view text, std::string_view separators = " \t\r");
 
 std::string lower_case(std::string_view text);
+/// Whether they differ at most in letter case.
+bool same_letters(std::string_view a, std::string_view b);
+
+/// The sizes in "4x4" or "8". None unless all are positive numbers.
+std::vector<uint32_t> parse_extents(std::string_view text);
 
 /// "1,204".
 std::string grouped(int64_t number);
 
 std::string_view without_byte_order_mark(std::string_view text);
 
-/// A file's text. `what` names its role in the Mistake that is thrown if it cannot be read.
+/// Throws a Mistake if `text` has zero bytes, as UTF-16 does. `name` is for the message.
+void require_narrow(std::string_view text, std::string_view name);
+
+/// A file's text, whose lines end in LF or CRLF even if they ended in CR alone. `what` names its
+/// role in the Mistake that is thrown if it cannot be read.
 std::string read_text(const std::filesystem::path& path, std::string_view what);
 
 }  // namespace treadle::chiplet

@@ -29,7 +29,7 @@ constexpr std::array presets = {
 LinkType preset_link(std::string_view name, double gigahertz) {
   std::string known;
   for (const Preset& preset : presets) {
-    if (preset.name == lower_case(name)) {
+    if (same_letters(preset.name, name)) {
       return {.delay = std::max<Cycle>(1, std::llround(preset.nanoseconds * gigahertz)),
               .width = preset.gigabytes_a_second / gigahertz,
               .energy = preset.picojoules_a_bit,
@@ -49,14 +49,14 @@ void LinkType::set(std::string_view key, std::string_view value) {
     throw Mistake(fmt::format("a link's {} must be a number from {} to {:.0f}, not '{}'", key,
                               least, most, value));
   };
-  if (key == "delay") {
+  if (same_letters(key, "delay")) {
     delay = std::max<Cycle>(1, static_cast<Cycle>(std::ceil(number(0, 1e9))));
-  } else if (key == "width") {
+  } else if (same_letters(key, "width")) {
     width = number(0.001, 1e9);
-  } else if (key == "energy") {
+  } else if (same_letters(key, "energy")) {
     energy = number(0, 1e9);
-  } else if (key == "buffer") {
-    buffer = value == "auto" ? round_trip : static_cast<uint32_t>(number(1, 1e9));
+  } else if (same_letters(key, "buffer")) {
+    buffer = same_letters(value, "auto") ? round_trip : static_cast<uint32_t>(number(1, 1e9));
   } else {
     throw Mistake(fmt::format("a link has delay, width, energy and buffer, but no '{}'", key));
   }

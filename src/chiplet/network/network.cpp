@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 namespace treadle::chiplet {
@@ -23,7 +24,23 @@ Network::Network(Topology topology, const NetworkOptions& options)
     : topology_(std::move(topology)),
       options_(options),
       routing_(topology_, options.virtual_channels),
-      link_flits_(topology_.links().size()) {}
+      link_flits_(topology_.links().size()) {
+  constexpr double most_cycles_a_flit = 1e6;
+  for (const Link& link : topology_.links()) {
+    if (cycles_a_flit(link.type) > most_cycles_a_flit) {
+      throw Mistake(fmt::format(
+          "the link {}--{} is too narrow for flits of {} bytes: one would take over {:.0f} cycles",
+          link.from, link.to, options.flit_bytes, most_cycles_a_flit));
+    }
+    const LinkTiming t = timing(link.type);
+    const double by_credits = static_cast<double>(t.forward + t.credit) / t.buffer;
+    slowest_flit_ = std::max({slowest_flit_, cycles_a_flit(link.type), by_credits});
+  }
+}
+
+void Network::refuse_time() {
+  throw Mistake("a packet would arrive after cycle 2^53, the last that can be simulated");
+}
 
 double Network::cycles_a_flit(const LinkType& link) const {
   return link.width == 0 ? 1 : std::max(1.0, options_.flit_bytes / link.width);
@@ -43,6 +60,7 @@ Network::LinkTiming Network::timing(const LinkType& link) const {
 }
 
 void Network::send(const Packet& packet) {
+  if (packet.flits * slowest_flit_ > last_cycle) refuse_time();
   ++in_flight_;
   if (packet.source == packet.destination && options_.style == Style::popnet) {
     deliver(now_ + packet.flits - 1, packet.tag);
@@ -55,6 +73,7 @@ const std::vector<uint64_t>& Network::advance(Cycle limit) {
   constexpr size_t work_allowed = 1 << 15;
   for (size_t work = 0; now_ < std::min(limit, next_arrival_) && work < work_allowed;) {
     if (in_flight_ == 0 && limit == never) break;
+    if (in_flight_ > 0) require_in_time(now_);
     work += 1 + step(std::min(limit, next_arrival_));
   }
   arrived_.clear();

@@ -47,16 +47,18 @@ class Network {
   /// Throws Mistake.
   static std::unique_ptr<Network> create(Topology topology, const NetworkOptions& options);
 
-  Network(const Network&) = delete;
   Network& operator=(const Network&) = delete;
   virtual ~Network() = default;
 
-  /// Queues a packet at its source, now.
+  /// A network in the same state, for which no routes have to be found again.
+  virtual std::unique_ptr<Network> clone() const = 0;
+
+  /// Queues a packet at its source, now. Throws Mistake.
   void send(const Packet& packet);
 
   /// Advances now() to `limit`, but stops at a cycle in which packets arrive, and returns their
   /// tags. It also stops after a millisecond or so of work, so that the caller stays responsive.
-  /// The result lasts until the next advance().
+  /// The result lasts until the next advance(). Throws Mistake.
   const std::vector<uint64_t>& advance(Cycle limit);
 
   Cycle now() const { return now_; }
@@ -94,6 +96,13 @@ class Network {
   };
 
   Network(Topology topology, const NetworkOptions& options);
+  Network(const Network&) = default;
+
+  /// Throws a Mistake well before a time in ticks could overflow.
+  static void require_in_time(Cycle cycle) {
+    if (cycle > 2 * last_cycle) [[unlikely]]
+      refuse_time();
+  }
 
   LinkTiming timing(const LinkType& link) const;
 
@@ -116,6 +125,9 @@ class Network {
   std::vector<uint64_t> link_flits_;
 
  private:
+  [[noreturn]] static void refuse_time();
+
+  double slowest_flit_ = 1;  ///< The most cycles from one flit to the next on any empty link.
   uint64_t in_flight_ = 0;
   Wheel<uint64_t> arrivals_;
   Cycle next_arrival_ = never;

@@ -22,6 +22,8 @@ class PacketModel final : public Network {
     inputs_.resize(lanes_.size());
   }
 
+  std::unique_ptr<Network> clone() const override { return std::make_unique<PacketModel>(*this); }
+
  private:
   static constexpr uint32_t shortest_train = 32;
   static constexpr uint32_t most_trains = 64;
@@ -121,7 +123,7 @@ class PacketModel final : public Network {
     const uint32_t wanted = std::max(shortest_train, packet.flits / most_trains);
     message.train_flits = (wanted + unit - 1) / unit * unit;
     message.interval = spread(*slowest, message.train_flits);
-    message.window = 1 + latency / message.interval;
+    message.window = std::min<Cycle>(1 + latency / message.interval, packet.flits);
   }
 
   void send_trains(uint32_t id) {
@@ -168,6 +170,7 @@ class PacketModel final : public Network {
     }
     Lane& lane = lanes_[out];
     Cycle begin = std::max({now_ * ticks, lane.free, lane.credited - lane.loop * ticks});
+    require_in_time(begin / ticks);
     // An input feeds the switch one train at a time. Its last booking may lie well ahead, and then
     // this train goes before it.
     if (train.input < link_flits_.size()) {

@@ -17,6 +17,8 @@ class RouterModel final : public Network {
  public:
   RouterModel(Topology topology, const NetworkOptions& options);
 
+  std::unique_ptr<Network> clone() const override { return std::make_unique<RouterModel>(*this); }
+
  private:
   struct Worm {
     uint64_t tag;

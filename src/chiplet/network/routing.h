@@ -15,7 +15,7 @@ class Routing {
     uint8_t channel_class;  ///< The packet may use only the virtual channels of this class.
   };
 
-  /// `topology` must outlive it. Throws Mistake.
+  /// Throws Mistake.
   Routing(const Topology& topology, uint32_t virtual_channels);
 
   /// How many classes of virtual channels the routes need. Never more than there are channels.
@@ -27,8 +27,7 @@ class Routing {
   Hop next(Node node, Node destination, uint8_t state) const {
     if (dimensions_ == 0) {
       const GraphRoutes::Entry entry = table_.at(node, destination, state);
-      return {topology_.first_link(node) + entry.port, entry.phase,
-              static_cast<uint8_t>(entry.phase / 2)};
+      return {first_links_[node] + entry.port, entry.phase, static_cast<uint8_t>(entry.phase / 2)};
     }
     const Place* here = &places_[node * dimensions_];
     const Place* there = &places_[destination * dimensions_];
@@ -39,8 +38,7 @@ class Routing {
 
     // Round a torus the shorter way; on a tie, as the parity says, so that the links share the
     // load. Packets that cross the seam of a ring keep to a class of their own while in it.
-    const int extent = static_cast<int>(topology_.extents()[d]);
-    const bool crosses = 2 * std::abs(ahead) + here[d].parity > extent;
+    const bool crosses = 2 * std::abs(ahead) + here[d].parity > extents_[d];
     if (state / 2U != d + 1) state = 2 * (d + 1) + (crosses ? 1 : 0);
     return {here[d].link[(ahead > 0) != crosses ? 1 : 0], state, static_cast<uint8_t>(state % 2)};
   }
@@ -53,10 +51,13 @@ class Routing {
     uint32_t link[2];  ///< Backwards and forwards.
   };
 
-  const Topology& topology_;
   uint32_t dimensions_ = 0;
   uint32_t classes_ = 1;
+  // Of a grid:
+  std::vector<int> extents_;
   std::vector<Place> places_;
+  // Of any other graph:
+  std::vector<uint32_t> first_links_;
   GraphRoutes table_;
 };
 

@@ -9,26 +9,28 @@
 namespace treadle::chiplet {
 
 Topology::Topology(const Grid& grid) : extents_(grid.extents), wraps_(grid.wraps) {
+  if (!grid.die.empty() && grid.die.size() != extents_.size()) {
+    throw Mistake(fmt::format("a die must have as many dimensions as the {}", name()));
+  }
   uint64_t count = 1;
-  for (const uint32_t extent : extents_) {
-    count *= extent;
+  std::vector<uint32_t> die;
+  for (size_t d = 0; d < extents_.size(); ++d) {
+    if (extents_[d] == 1) continue;
+    dimensions_.push_back({extents_[d], static_cast<uint32_t>(count)});
+    die.push_back(grid.die.empty() ? extents_[d] : grid.die[d]);
+    count *= extents_[d];
     if (count == 0 || count > max_grid_nodes) {
       throw Mistake(fmt::format("a mesh or torus must have from 1 to {} nodes", max_grid_nodes));
     }
   }
-  if (!grid.die.empty() && grid.die.size() != extents_.size()) {
-    throw Mistake(fmt::format("a die must have as many dimensions as the {}", name()));
-  }
   std::vector<Link> edges;
   for (Node node = 0; node < count; ++node) {
-    uint32_t stride = 1;
-    for (size_t d = 0; d < extents_.size(); stride *= extents_[d++]) {
-      const uint32_t here = node / stride % extents_[d];
-      const uint32_t there = (here + 1) % extents_[d];
-      if (there == 0 && !wraps_) continue;
-      const bool leaves_die = !grid.die.empty() && here / grid.die[d] != there / grid.die[d];
-      edges.push_back(
-          {node, node + (there - here) * stride, leaves_die ? grid.die_link : grid.link});
+    for (size_t d = 0; d < dimensions_.size(); ++d) {
+      const Dimension& along = dimensions_[d];
+      const Node next = along.moved(node, 1);
+      if (next < node && !wraps_) continue;
+      const bool leaves_die = along.coordinate(node) / die[d] != along.coordinate(next) / die[d];
+      edges.push_back({node, next, leaves_die ? grid.die_link : grid.link});
     }
   }
   connect(count, edges);

@@ -32,6 +32,18 @@ class Topology {
   /// A graph's routes take a table with an entry for each pair of nodes.
   static constexpr uint32_t max_graph_nodes = 1 << 11;
 
+  /// A dimension of a grid in which there is more than one node.
+  struct Dimension {
+    uint32_t extent;
+    uint32_t stride;
+
+    uint32_t coordinate(Node node) const { return node / stride % extent; }
+    /// The node that lies `steps` further on, going round.
+    Node moved(Node node, uint32_t steps) const {
+      return node + ((coordinate(node) + steps) % extent - coordinate(node)) * stride;
+    }
+  };
+
   /// Throws Mistake.
   explicit Topology(const Grid& grid);
   /// Each of `edges` gives a link in both directions. Of several between the same nodes the last
@@ -48,6 +60,7 @@ class Topology {
 
   /// A grid's extents; empty for a graph.
   const std::vector<uint32_t>& extents() const { return extents_; }
+  const std::vector<Dimension>& dimensions() const { return dimensions_; }
   bool wraps() const { return wraps_; }
   /// "4x4 mesh", "ring of 8", "graph of 36 nodes".
   std::string name() const;
@@ -59,6 +72,7 @@ class Topology {
   std::vector<Link> links_;
   std::vector<uint32_t> first_link_;
   std::vector<uint32_t> extents_;
+  std::vector<Dimension> dimensions_;
   bool wraps_ = false;
 };
 

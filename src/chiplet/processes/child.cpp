@@ -180,7 +180,7 @@ void Child::take_lines(Stream& stream, std::string_view text) {
   while (!text.empty()) {
     const std::string_view line = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(text.size(), line.size() + 1));
-    if (line.starts_with(command_mark)) {
+    if (is_command(line)) {
       hear_(line);
     } else if (forwards_) {
       std::fwrite(line.data(), 1, line.size(), own);

@@ -7,6 +7,7 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <fstream>
 
 #include "chiplet/processes/simulation.h"
@@ -19,6 +20,17 @@ std::set<pid_t> own_children() {
   std::set<pid_t> children;
   for (pid_t pid = 0; list >> pid;) children.insert(pid);
   return children;
+}
+
+/// Half of the machine's memory, within what `ulimit -f` allows. Each process maps all of it, so it
+/// leaves them most of what `ulimit -v` allows.
+uint64_t shareable_bytes() {
+  rlimit addresses{};
+  rlimit file{};
+  getrlimit(RLIMIT_AS, &addresses);
+  getrlimit(RLIMIT_FSIZE, &file);
+  const uint64_t physical = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  return std::min<uint64_t>({physical / 2, addresses.rlim_cur / 4, file.rlim_cur});
 }
 
 }  // namespace
@@ -34,8 +46,7 @@ SharedMemory::SharedMemory(const Addresses& addresses, uint32_t flit_bytes)
   doorbell_ = {ends[0], ""};
   doorbell_writer_ = {ends[1], ""};
 
-  const uint64_t physical = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  const uint64_t lines = std::min<uint64_t>(physical / 2 / shared::line, UINT32_MAX);
+  const uint64_t lines = std::min<uint64_t>(shareable_bytes() / shared::line, UINT32_MAX);
   const auto bytes = static_cast<off_t>(lines * shared::line);
   if (ftruncate(file_.get(), bytes) != 0) fail_to("make shared memory");
   void* mapped = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file_.get(), 0);

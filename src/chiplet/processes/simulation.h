@@ -14,6 +14,7 @@ struct Simulation {
   std::filesystem::path client_library;  ///< What the programs load to reach the simulator.
   double gigahertz = 1;                  ///< The network's clock, for measured time.
   double network_rate = 1;               ///< Its rate, in the unit of the commands' clock rates.
+  std::vector<std::string> notes;        ///< To begin the outcome's.
   /// Called about every 50 ms with the cycle that has been reached, and the calls made so far.
   std::function<void(Cycle, uint64_t)> progress;
 };

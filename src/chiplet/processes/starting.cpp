@@ -32,7 +32,8 @@ Coordinator::Coordinator(const Simulation& simulation, Fabric& fabric)
       fabric_(fabric),
       memory_(fabric.addresses(), fabric.network().options().flit_bytes),
       arena_(memory_.arena()),
-      bridges_(arena_, poller_, simulation.folder) {
+      bridges_(arena_, poller_, simulation.folder),
+      notes_(simulation.notes) {
   allow_descriptors_for(simulation.commands.size());
   poller_.watch(signals_.file(), EPOLLIN, [this] {
     signals_.take();

@@ -133,7 +133,8 @@ shared::Answer Translator::answer(const shared::Request& request, const Fabric::
   const bool on_time =
       request.half == TREADLE_STATED && (step.begin - 1) * clock_.rate < request.cycles;
   if (on_time && (request.operation == TREADLE_SEND || step.end == step.begin)) {
-    answer.cycle = request.cycles + own(step.end - step.begin);
+    answer.cycle =
+        request.cycles + std::min(own(step.end - step.begin), INT64_MAX - request.cycles);
   }
   if (step.launcher != none) {
     answer.x = static_cast<int32_t>(step.launcher % addresses_.width);
