@@ -11,6 +11,7 @@
 #include "chiplet/report/timeline.h"
 #include "cli/commands.h"
 #include "cli/network_flags.h"
+#include "support/words.h"
 
 namespace treadle::cli {
 namespace {
@@ -31,7 +32,7 @@ struct SimOptions {
 };
 
 bool names_yaml(const fs::path& path) {
-  const std::string extension = chiplet::lower_case(path.extension().string());
+  const std::string extension = plain_word(path.extension().string());
   return extension == ".yml" || extension == ".yaml";
 }
 
@@ -66,7 +67,7 @@ void read_scenario(SimOptions& options, chiplet::Simulation& simulation) {
   simulation.commands = std::move(scenario.chiplets);
   simulation.notes = std::move(scenario.notes);
   const auto popnet = std::ranges::find_if(scenario.networks, [](const chiplet::Command& command) {
-    const std::string name = chiplet::lower_case(fs::path(command.words[0]).filename().string());
+    const std::string name = plain_word(fs::path(command.words[0]).filename().string());
     return name.find("popnet") != std::string::npos;
   });
   if (popnet != scenario.networks.end()) {

@@ -42,6 +42,9 @@ def test_a_graphs_nodes(lab):
         (lab.folder / f"{nodes}.gv").write_text(f"graph {{{edges}}}")
     assert json.loads(one_packet(lab, "--topology=2048.gv").stdout)["flit_hops"] == 1
     assert "from 1 to 2048 nodes" in one_packet(lab, "--topology=2049.gv").stderr
+    all_nodes = "{" + " ".join(map(str, range(10_000))) + "}"
+    (lab.folder / "dense.gv").write_text(f"graph {{ {all_nodes} -- {all_nodes} }}")
+    assert "from 1 to 2048 nodes" in one_packet(lab, "--topology=dense.gv").stderr
 
 
 def test_a_traces_cycles_and_flits(lab):

@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdio>
 #include <memory>
 #include <mutex>
 
@@ -16,6 +15,7 @@ namespace {
 // Graphviz's parser keeps its state in globals.
 std::mutex graphviz_lock;
 std::string graphviz_errors;
+uint32_t nodes_read = 0;
 
 using Graph = std::unique_ptr<Agraph_t, int (*)(Agraph_t*)>;
 
@@ -29,23 +29,41 @@ void reset_scanner(std::string_view text) {
   }
 }
 
-Graph only_graph(std::string_view given) {
+/// Takes the next graph off `text`. That seems to end once it has too many nodes, since a short
+/// text can name more edges between those than memory holds.
+Graph next_graph(std::string_view& text) {
+  static Agiddisc_t names = AgIdDisc;
+  static Agiodisc_t input = AgIoDisc;
+  static Agdisc_t discipline = AgDefaultDisc;
+  names.idregister = [](void*, int kind, void*) { nodes_read += kind == AGNODE ? 1 : 0; };
+  input.afread = [](void* channel, char* buffer, int size) {
+    auto& rest = *static_cast<std::string_view*>(channel);
+    if (nodes_read > Topology::max_graph_nodes) return 0;
+    const size_t count = rest.copy(buffer, std::min(size, 256));
+    rest.remove_prefix(count);
+    return static_cast<int>(count);
+  };
+  discipline.id = &names;
+  discipline.io = &input;
+  return {agread(&text, &discipline), agclose};
+}
+
+Graph only_graph(std::string_view text) {
   // People end a graph with a semicolon, as they would a struct.
-  std::string text(given.substr(0, given.find_last_not_of("; \t\r\n") + 1));
-  text += '\n';
-  const std::unique_ptr<FILE, int (*)(FILE*)> file(fmemopen(text.data(), text.size(), "r"), fclose);
-  if (!file) throw std::bad_alloc();
+  std::string_view rest = text.substr(0, text.find_last_not_of("; \t\r\n") + 1);
+  nodes_read = 0;
   graphviz_errors.clear();
   agseterrf([](char* message) {
     graphviz_errors += message;
     return 0;
   });
   agsetfile(nullptr);
-  Graph graph(agread(file.get(), nullptr), agclose);
+  Graph graph = next_graph(rest);
   bool several = false;
-  while (graph && Graph(agread(file.get(), nullptr), agclose)) several = true;
+  while (graph && next_graph(rest)) several = true;
   const std::string errors = graphviz_errors;
   reset_scanner(text);
+  if (nodes_read > Topology::max_graph_nodes) Topology::refuse_size_of_graph();
   // A warning counts too: it says that the parser has guessed.
   if (!errors.empty()) throw Mistake(errors.substr(0, errors.find('\n')));
   if (!graph) throw Mistake("it holds no Graphviz graph");

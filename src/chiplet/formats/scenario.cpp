@@ -5,7 +5,7 @@
 
 #include <map>
 
-#include "chiplet/formats/text.h"
+#include "support/words.h"
 
 namespace treadle::chiplet {
 namespace {
@@ -46,7 +46,7 @@ class ScenarioReader {
     if (!node.IsMap()) refuse(node, otherwise);
     Fields fields;
     for (const auto& item : node) {
-      const std::string key = lower_case(item.first.Scalar());
+      const std::string key = plain_word(item.first.Scalar());
       if (key == "<<") refuse(item.first, "merge keys (<<) are not read: write each key out");
       if (!item.second.IsNull() && !fields.emplace(key, item.second).second) {
         refuse(item.first, fmt::format("{} is given twice", key));
@@ -89,7 +89,7 @@ class ScenarioReader {
         refuse(value, "clock_rate must be a number from 0.000001 to 1000000");
       }
     } else if (key == "compute") {
-      const auto found = parse_compute(lower_case(text_of(value, key)));
+      const auto found = parse_compute(plain_word(text_of(value, key)));
       if (!found) refuse(value, "compute must be auto, declared, measured or zero");
       command.compute = *found;
     } else if (key != "cmd") {

@@ -22,7 +22,6 @@ std::optional<Number> parse_number(std::string_view text) {
 /// The pieces of `text` between any of `separators`, without the empty ones.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators = " \t\r");
 
-std::string lower_case(std::string_view text);
 /// Whether they differ at most in letter case.
 bool same_letters(std::string_view a, std::string_view b);
 

@@ -37,11 +37,13 @@ Topology::Topology(const Grid& grid) : extents_(grid.extents), wraps_(grid.wraps
 }
 
 Topology::Topology(uint32_t nodes, std::span<const Link> edges) {
-  if (nodes == 0 || nodes > max_graph_nodes) {
-    throw Mistake(fmt::format("a graph must have from 1 to {} nodes", max_graph_nodes));
-  }
+  if (nodes == 0 || nodes > max_graph_nodes) refuse_size_of_graph();
   connect(nodes, edges);
   check_connected();
+}
+
+void Topology::refuse_size_of_graph() {
+  throw Mistake(fmt::format("a graph must have from 1 to {} nodes", max_graph_nodes));
 }
 
 void Topology::connect(uint32_t nodes, std::span<const Link> edges) {

@@ -50,6 +50,9 @@ class Topology {
   /// counts. Throws Mistake.
   Topology(uint32_t nodes, std::span<const Link> edges);
 
+  /// Throws the Mistake that states the limit.
+  [[noreturn]] static void refuse_size_of_graph();
+
   uint32_t nodes() const { return first_link_.size() - 1; }
   /// In order of `from`, then of `to`.
   const std::vector<Link>& links() const { return links_; }
