@@ -5,6 +5,7 @@
 #   make wheel      a manylinux wheel in dist/
 #   make sanitize   the C++ tests under AddressSanitizer and UndefinedBehaviorSanitizer
 #   make races      the runtime's tests under ThreadSanitizer
+#   make fuzz       each parser under libFuzzer and the sanitizers, for FUZZ_SECONDS
 #   make lint       clang-format, ruff, mypy and clang-tidy
 #   make format     rewrites the sources as the formatters want them
 
@@ -14,6 +15,7 @@ UNITY ?= ON
 WERROR ?= OFF
 # OFF does not install Clang, without which all but `treadle cc` builds.
 WITH_CC ?= ON
+FUZZ_SECONDS ?= 60
 
 VENV := $(CURDIR)/.venv
 JOBS := $(shell nproc)
@@ -28,7 +30,7 @@ CTEST = LD_LIBRARY_PATH="$${LD_LIBRARY_PATH:+$$LD_LIBRARY_PATH:}$(WHEEL_LIBRARIE
 CPP_FILES = $(shell find $(wildcard bench examples include src tests) \
 	-name '*.h' -o -name '*.c' -o -name '*.cpp' -o -name '*.cuh' -o -name '*.cu')
 
-.PHONY: build demo test wheel check-wheel sanitize races lint format clean release-tree checked-tree
+.PHONY: build demo test wheel check-wheel sanitize races fuzz lint format clean release-tree checked-tree
 .NOTPARALLEL:
 
 build: release-tree
@@ -65,6 +67,15 @@ races: .venv/has-test
 	cmake --build build/races -j $(JOBS) --target runtime_test
 	build/races/tests/runtime_test
 
+fuzz: .venv/has-base
+	tools/install-packages tools/lint-packages.txt
+	$(CONFIGURE) -B build/fuzz -DCMAKE_BUILD_TYPE=Debug -DCMAKE_UNITY_BUILD=ON -DTREADLE_PYTHON=OFF \
+		-DCMAKE_C_COMPILER=clang-19 -DCMAKE_CXX_COMPILER=clang++-19 \
+		-DCMAKE_CXX_FLAGS_DEBUG="-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS" \
+		-DTREADLE_SANITIZE=address,undefined,fuzzer-no-link
+	cmake --build build/fuzz -j $(JOBS) --target treadle_fuzz
+	tests/fuzz/run build/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
 lint: checked-tree .venv/has-lint
 	clang-format-19 --dry-run --Werror $(CPP_FILES)
 	.venv/bin/ruff format --check .
@@ -79,7 +90,7 @@ format: .venv/has-lint
 	.venv/bin/ruff format .
 
 clean:
-	rm -rf build/release build/checked build/races dist .venv
+	rm -rf build/release build/checked build/races build/fuzz dist .venv
 
 # From here on, .venv/bin/python imports the package from the build folder.
 release-tree: .venv/has-base
