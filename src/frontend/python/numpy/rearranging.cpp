@@ -1,5 +1,6 @@
 // Functions that copy elements to other places.
 
+#include <algorithm>
 #include <map>
 
 #include "frontend/python/core/program.h"
@@ -92,7 +93,7 @@ Value at_axis(int axis, const Value& index) {
   return Tuple{items};
 }
 
-/// As np.take, at indices that are in range if the axis has any elements.
+/// As np.take, at indices that are in range if any element is read.
 Array taken_unchecked(const Array& a, int axis, const Array& indices) {
   const Exprs shape =
       joined(joined(part(a.shape(), 0, axis), indices.shape()), part(a.shape(), axis + 1));
@@ -115,8 +116,11 @@ Value taken(const Call& c) {
   Value indices = to_array(c[1], Type::Int64);
   if (mode == "wrap") indices = np("remainder", {indices, a.extent(axis)});
   if (mode == "clip") indices = np("clip", {indices, 0, a.extent(axis) - 1});
-  const Value result = mode == "raise" ? read_index(a, at_axis(axis, indices))
-                                       : from_array(taken_unchecked(a, axis, to_array(indices)));
+  // NumPy checks the indices once for each position along the axes before.
+  const auto is_zero = [](const Expr& extent) { return expect(eq(extent, 0)); };
+  const bool checks = mode == "raise" && std::ranges::none_of(part(a.shape(), 0, axis), is_zero);
+  const Value result = checks ? read_index(a, at_axis(axis, indices))
+                              : from_array(taken_unchecked(a, axis, to_array(indices)));
   return deliver(result.is<Array>() ? result.as<Array>()->copy() : result, c["out"], "take");
 }
 

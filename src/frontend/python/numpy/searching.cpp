@@ -19,6 +19,8 @@ namespace {
 constexpr int longest_inline_sort = 8;
 
 Array sorted(const Call& c, bool gives_places) {
+  // Only argsort takes a 0-d array for a 1-D one.
+  if (!gives_places && c.has("axis")) to_axis(c["axis"], to_array(c[0]).rank());
   const auto [a, axis] = along(c[0], c["axis"]);
   const Array lines = move_axis(a, axis, a.rank() - 1);
   const Exprs flat{product(without(a.shape(), axis)), a.extent(axis)};
