@@ -6,6 +6,7 @@
 #include "ir/builder.h"
 #include "ir/visit.h"
 #include "passes/loops/order_axes.h"
+#include "passes/scopes.h"
 
 namespace treadle::cuda {
 namespace {
@@ -89,15 +90,13 @@ Function split_columns(const Function& function, passes::Remarks& remarks) {
   const analysis::Sizes sizes(function);
   const analysis::Memory memory(function);
   bool changed = false;
-  const auto visit = [&](const auto& self, const Stmt& stmt) -> Stmt {
-    if (!is_parallel(stmt))
-      return map_children(stmt, [&](const Stmt& child) { return self(self, child); });
-    if (!stmt.is<Map>() || !gains_by_splitting(stmt, sizes, memory)) return stmt;
+  const auto cut = [&](const Stmt& stmt) -> Stmt {
+    if (!stmt.is<Map>() || !gains_by_splitting(stmt, sizes, memory)) return {};
     changed = true;
     remarks.done(stmt.where(), "walks down its columns in a kernel of its own");
     return in_pieces(stmt);
   };
-  const Function split = function.with_body(visit(visit, function.body));
+  const Function split = function.with_body(passes::rewrite_outer(function.body, cut));
   return changed ? passes::order_axes(split, remarks) : function;
 }
 
