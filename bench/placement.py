@@ -66,6 +66,14 @@ def recurrence(x: Array, y: Array) -> Any:
     return z
 
 
+def alignment(x: Array, y: Array) -> Any:
+    cost = np.zeros((len(x) + 1, len(y) + 1))
+    for i in range(len(x)):
+        for j in range(len(y)):
+            cost[i + 1, j + 1] = abs(x[i] - y[j]) + min(cost[i, j], cost[i, j + 1], cost[i + 1, j])
+    return cost[-1, -1]
+
+
 # Each with the rank of its two arguments, and their most elements as a power of ten.
 _PROGRAMS: list[tuple[Kernel, int, float]] = [
     (axpy, 1, 7),
@@ -76,6 +84,7 @@ _PROGRAMS: list[tuple[Kernel, int, float]] = [
     (product, 2, 7),
     (iterate, 2, 6.5),
     (recurrence, 1, 5.5),
+    (alignment, 1, 3.5),
 ]
 
 

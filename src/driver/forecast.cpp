@@ -2,11 +2,17 @@
 
 #include <algorithm>
 
+#include "analysis/dependences.h"
 #include "analysis/timing.h"
 #include "driver/guards.h"
+#include "passes/loops/skew.h"
+#include "passes/scopes.h"
 
 namespace treadle::driver {
 namespace {
+
+/// A core too goes along several rows of a nest at once, if that can be slanted.
+constexpr double overlapped_rows = 4;
 
 /// `function` for the sizes and integers of this call.
 ir::Function at_sizes_of(const ir::Function& function, const tr_value* arguments) {
@@ -46,11 +52,32 @@ double seconds_for_results(const ir::Function& function, const analysis::Link& l
 
 }  // namespace
 
-Forecast forecast(const ir::Function& function, const tr_value* arguments, int threads) {
+std::vector<ir::Function> slanted_forms(const ir::Function& function) {
+  const analysis::Memory memory(function);
+  const analysis::Dependences dependences(memory);
+  const auto facts = analysis::Facts::throughout(function);
+  const auto slanted = [&](const ir::Stmt& stmt) {
+    return stmt.is<ir::Loop>() ? passes::in_wavefronts(stmt, dependences, facts) : ir::Stmt();
+  };
+  const ir::Stmt outermost = passes::rewrite_outer(function.body, slanted);
+  if (outermost.same_as(function.body)) return {};
+  const ir::Stmt innermost = ir::rewrite(function.body, [&](const ir::Stmt& stmt) {
+    const ir::Stmt fronts = slanted(stmt);
+    return fronts.empty() ? stmt : fronts;
+  });
+  return {function.with_body(outermost), function.with_body(innermost)};
+}
+
+Forecast forecast(const ir::Function& function, const tr_value* arguments, int threads,
+                  std::span<const ir::Function> slanted) {
   const ir::Function sized = at_sizes_of(function, arguments);
   const analysis::Link link = analysis::link_rates(threads);
-  Forecast result{analysis::seconds(sized, analysis::cpu_rates(threads)),
-                  analysis::seconds(sized, analysis::gpu_rates())};
+  analysis::Rates host = analysis::cpu_rates(threads);
+  if (!slanted.empty()) host.serial_operations_per_second *= overlapped_rows;
+  Forecast result{analysis::seconds(sized, host), analysis::seconds(sized, analysis::gpu_rates())};
+  for (const ir::Function& form : slanted)
+    result.gpu = std::min(result.gpu,
+                          analysis::seconds(at_sizes_of(form, arguments), analysis::gpu_rates()));
   bool on_device = false;
   for (size_t i = 0; i < function.parameters.size(); ++i) {
     const auto* array = std::get_if<ir::ArrayParameter>(&function.parameters[i]);

@@ -70,8 +70,9 @@ Forecast Placement::forecast_for(const tr_value* arguments) const {
   std::call_once(optimising_, [&] {
     passes::Remarks unread;
     optimised_ = passes::run(passes::common_pipeline(), function_, unread);
+    slanted_ = slanted_forms(optimised_);
   });
-  return forecast(optimised_, arguments, runtime::thread_count());
+  return forecast(optimised_, arguments, runtime::thread_count(), slanted_);
 }
 
 Placement::Verdict Placement::judge(const tr_value* arguments, Place data, bool finely) const {

@@ -43,6 +43,7 @@ class Placement {
   const Options& options_;
   mutable std::once_flag optimising_;
   mutable ir::Function optimised_;
+  mutable std::vector<ir::Function> slanted_;
   /// A forecast takes far longer than a small call, so it stands for all sizes near its own. Each
   /// entry is their hash, with a Verdict in its lowest two bits.
   mutable std::array<std::atomic<uint64_t>, 256> verdicts_{};

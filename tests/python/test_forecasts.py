@@ -76,3 +76,16 @@ def test_a_recurrence_on_device_arrays_runs_on_the_cpu_and_its_results_go_back()
     results = compiled(on_device)
     for got, wanted in zip([*results, on_device], [*smooth_copy(x), x], strict=True):
         np.testing.assert_array_equal(got.numpy(), wanted)
+
+
+def test_a_table_whose_cells_wait_for_their_neighbours_suits_a_gpu_only_if_it_is_large():
+    def relax(a, steps):
+        for _ in range(steps):
+            for i in range(1, len(a) - 1):
+                for j in range(1, len(a) - 1):
+                    a[i, j] = (a[i - 1, j] + a[i + 1, j] + a[i, j - 1] + a[i, j + 1]) / 4
+
+    cpu, gpu = forecast(relax, np.empty((50, 50)), 100)
+    assert cpu < gpu
+    cpu, gpu = forecast(relax, np.empty((4000, 4000)), 100)
+    assert gpu < cpu
