@@ -99,6 +99,8 @@ class Function(_native.Function, Picklable):
             cores: The threads or multiprocessors to plan for; by default this machine's.
         """
         files = Exported.at(path)
+        if not 0 <= cores <= 1 << 16:
+            raise ValueError(f"there is no processor with {cores} cores to plan for")
         target = target or ("cuda" if arch else self._target)
         if target.lower() == "cpu" and arch:
             raise ValueError("arch names GPUs: a library for the CPU runs on all of its kind")

@@ -8,6 +8,7 @@
 #include "analysis/facts.h"
 #include "ir/builder.h"
 #include "ir/visit.h"
+#include "library/hints.h"
 #include "support/interruption.h"
 
 namespace treadle::targets {
@@ -186,11 +187,15 @@ class HostPolls {
 
   Counted visit(const ir::Stmt& stmt, bool in_loop) {
     const ir::Schedule schedule = schedule_of(stmt);
-    // The runtime polls in each of its services.
+    // The runtime polls in each of its services, and a loop around one is not light.
+    constexpr double service = 2 * light_work;
     if (schedule == ir::Schedule::Threads)
-      return {with_body(stmt, added_to(ir::body_of(stmt), facts_)), 1};
+      return {with_body(stmt, added_to(ir::body_of(stmt), facts_)), service};
     if (schedule >= ir::Schedule::GridX)
-      return {with_body(stmt, with_kernel_polls(ir::body_of(stmt), facts_)), 1};
+      return {with_body(stmt, with_kernel_polls(ir::body_of(stmt), facts_)), service};
+    const auto* call = stmt.as<ir::Library>();
+    if (stmt.is<ir::Transfer>() || (call != nullptr && !library::is_hint(*call)))
+      return {stmt, service};
 
     Counted parts;
     parts.code = ir::map_children(stmt, [&](const ir::Stmt& child) {
@@ -211,7 +216,7 @@ class HostPolls {
     const double each = std::max(once.work, 1.0) / (is_simd ? lanes : 1);
     const double whole = each * most_trips(loop, facts_);
     if (schedule == ir::Schedule::Unrolled) return {once.code, whole, once.burns};
-    if (!once.burns && whole <= full_fuel) return {loop, whole};
+    if (!once.burns && whole <= full_fuel) return {once.code, whole};
 
     const auto cost = static_cast<int64_t>(std::clamp<double>(each, 1, full_fuel));
     const bool is_light = !once.burns && each <= light_work;

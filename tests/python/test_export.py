@@ -175,6 +175,8 @@ def test_what_c_cannot_express_is_refused_and_writes_nothing(tmp_path, function,
 def test_a_path_that_is_no_librarys_is_refused(tmp_path):
     with pytest.raises(ValueError, match=r"must end in \.so"):
         treadle.jit(either).export(np.ones(3), path=tmp_path / "model.py")
+    with pytest.raises(ValueError, match="-1 cores"):
+        treadle.jit(either).export(np.ones(3), path=tmp_path / "f.so", cores=-1)
 
 
 def test_a_header_that_the_user_wrote_is_not_replaced(tmp_path):

@@ -80,6 +80,12 @@ def the_last_alone(a, n):
             a[i] += np.sin(a[i]) ** 2 + 1
 
 
+def in_rounds(a, n):
+    for _ in range(20):
+        each_alone(a, n)
+        a[:] = np.sort(a)
+
+
 def series(a, n):
     total = 0.0
     for k in range(n):
@@ -110,6 +116,7 @@ LONG = [
     (series, 8),
     (in_a_ring, 8),
     (products, 4096),
+    (in_rounds, 100_000),
 ]
 
 
