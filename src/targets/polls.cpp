@@ -170,7 +170,7 @@ class HostPolls {
  public:
   static ir::Stmt added_to(const ir::Stmt& body, const analysis::Facts& facts) {
     HostPolls polls(facts);
-    const ir::Stmt code = polls.visit(body, false).code;
+    ir::Stmt code = polls.visit(body, false).code;
     if (!polls.uses_fuel_) return code;
     return ir::seq({ir::Allocate{polls.fuel_, {}, ir::Storage::Register},
                     ir::Store{polls.fuel_, {}, full_fuel}, code});
@@ -218,7 +218,8 @@ class HostPolls {
     if (schedule == ir::Schedule::Unrolled) return {once.code, whole, once.burns};
     if (!once.burns && whole <= full_fuel) return {once.code, whole};
 
-    const auto cost = static_cast<int64_t>(std::clamp<double>(each, 1, full_fuel));
+    // `each` is only an upper bound: a sparse row may have any length, and is mostly short.
+    const auto cost = static_cast<int64_t>(std::clamp<double>(each, 1, full_fuel >> 6));
     const bool is_light = !once.burns && each <= light_work;
     const ir::Stmt charge = in_loop ? burn(trips_of(loop) * cost) : ir::Stmt();
     // Lanes can call nothing, so what a vector loop holds counts as if it ran once.
