@@ -31,7 +31,7 @@ np.bincount(np.abs({picks}), minlength=3) ; np.outer({v}, {v}) ; np.subtract.out
 np.einsum('ij,kj->ik', {m}, {m}) ; np.einsum('ij->j', {m}) ; np.dot({m}.T, {m})
 np.tensordot({m}, {m}, (0, 0)) ; np.convolve({v}, np.array([1.0, -2.0, 0.5]))
 np.arange({x}.shape[0]) * w ; np.eye({x}.shape[0], k=1) ; np.indices({x}.shape)[0] + {x}
-np.select([{x} > 1, {y} < 0], [{x}, {y}], 7) ; np.isnan({x}) | np.isinf({y}) ; np.rint({x})
+np.select([{x} > 1, {y} < 0], [{x}, {y}], 7) ; np.isnan({x})|np.isinf({y}) ; np.rint({x})
 np.fmod({x}, 3) ; np.fmax({x}, {y}) ; np.logical_xor({x}, {e}) ; np.array([{s}, 1, 2])
 (({x} + 1j * {y}) * 2j).real ; {x} if {c} else {y} ; np.array([q * 2 for q in ({s}, 1)])
 """
