@@ -101,6 +101,12 @@ def _through(check, node):
     return ast.copy_location(ast.Call(name, [node], []), node)
 
 
+def _adds_in_place(call):
+    if getattr(call.func, "attr", None) != "add" or not call.keywords:
+        return getattr(call.func, "id", None) == "bump"
+    return ast.unparse(call.keywords[0].value) in map(ast.unparse, call.args)
+
+
 class _Watch(ast.NodeTransformer):
     def __init__(self):
         self.loops = 0
@@ -126,7 +132,7 @@ class _Watch(ast.NodeTransformer):
     def visit_Call(self, node):
         self.generic_visit(node)
         name = getattr(node.func, "attr", None)
-        if self.loops and getattr(node.func, "id", None) == "bump":
+        if self.loops and _adds_in_place(node):
             node.args = [_through(_step, operand) for operand in node.args]
         elif name in PRODUCTS:
             node.args = [_through(_factor, operand) for operand in node.args]

@@ -50,7 +50,7 @@ np.SEARCH(SAME, axis=AXIS, keepdims=BOOL) ; np.max(SAME, AXES, where=MASK, initi
 np.sum(SAME, AXES, where=MASK) ; np.sum(SAME, AXIS, DTYPE) ; np.cumsum(SAME, AXIS)
 np.FOLD.reduce(SAME, AXES) ; np.FOLD.accumulate(SAME, AXIS) ; np.BINARY.outer(SAME, ARR)
 SAME.reshape(-1) ; SAME.reshape(COUNT, -1, order=ORDER) ; SAME.reshape(SAME.shape[::-1]) ; SAME.T
-SAME.ravel(ORDER) ; SAME.ravel('K') ; SAME.flatten(ORDER) ; SAME.copy(ORDER) ; SAME.flat[SLICE]
+SAME.ravel(ORDER) ; a.ravel('K') ; SAME.flatten(ORDER) ; SAME.copy(ORDER) ; SAME.flat[SLICE]
 np.swapaxes(SAME, AXIS, AXIS) ; np.moveaxis(SAME, AXIS, AXIS) ; np.expand_dims(SAME, AXIS)
 np.squeeze(SAME) ; np.atleast_3d(SAME) ; np.flip(SAME, AXES) ; np.rot90(SAME, INT)
 np.broadcast_to(SAME, (COUNT, *SAME.shape)) ; np.diagonal(SAME, INT, AXIS, AXIS)
@@ -77,10 +77,11 @@ np.arange(INT, SAME.size, INT) ; np.eye(len(SAME), COUNT, INT, DTYPE) ; np.meshg
 np.vecdot(SAME, ARR) ; np.correlate(SAME, ARR, 'full') ; np.cross(SAME[..., :3], ARR[..., :3])
 np.nancumsum(SAME, AXIS) ; np.prod(SAME.astype(np.int8), AXES) ; np.lcm(SAME, OTHER)
 np.nextafter(SAME, OTHER) ; np.spacing(SAME) ; np.polyval([INT, NUMBER, 1], SAME)
-np.nanmedian(SAME, AXES) ; np.array_equal(SAME, OTHER) ; SAME.item(INT) ; SAME.tolist()
+np.nanmedian(SAME, AXES) ; np.array_equal(SAME, OTHER) ; (SAME // 2).item(INT)
+(SAME // 2).tolist() ; np.subtract.reduce(SAME.astype(np.float32), AXIS)
 np.broadcast_arrays(SAME, OTHER)[BOOL] ; np.linspace(INT, NUMBER, COUNT, BOOL)
 np.unravel_index(np.argmax(SAME), SAME.shape)[-1] ; SAME[np.ix_([0, -1], np.arange(k))]
-SAME[np.triu_indices(len(SAME), INT)] ; np.subtract.reduce(SAME, AXIS) ; np.c_[SAME, ARR]
+SAME[np.triu_indices(len(SAME), INT)] ; np.c_[SAME, ARR]
 np.array(SAME, DTYPE, ndmin=COUNT) ; np.take(SAME, PICKS, AXIS, mode='clip')
 np.interp(SAME, [-2, 0, 2], [1, NUMBER, 4]) ; np.histogram(SAME, [-3, 0, 1, 8])[0]
 np.indices(SAME.shape) ; np.pad(SAME, k, 'median') ; SAME.flat[PICKS]

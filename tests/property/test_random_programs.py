@@ -94,6 +94,7 @@ def test_the_audit_refuses_what_is_left_open(value):
         ("a[0] -= a[1] / 3", True),
         ("a = (a + 0.1).astype(a.dtype)", True),
         ("bump(a, 0.1)", True),
+        ("np.add(0.1, a, out=a)", True),
         ("a[0] -= a[0] / 3", False),
         ("a[i] -= a[-1] / 3", False),
     ],

@@ -97,6 +97,7 @@ m[mask] *= gaps[mask]; v[picks] += w[0]; s[1:] += s[:-1]; t[..., 0] = t[None, ..
 
 # These run for float64 alone.
 FLOATS = """
+np.broadcast_arrays(w, v)[0][1] = 5; None
 np.c_[t, t], np.take(empty, picks, 1), np.linalg.norm(empty, np.inf, 0), np.take(empty[:, :0], picks, 0, mode="clip"), t.take([[5], [-9]], 1, mode="wrap")
 np.roll(v, (1,) * 4096, 0), np.roll(m, (n, 1, k), (0, 1, 0))
 np.einsum("ii->i", m[:, :4].T[:, : len(s)])[...] = 1; np.full_like(counts, x * 100), np.delete(t, np.s_[1:2], 1).ravel("K")
@@ -285,6 +286,7 @@ math.exp(x * 1000)
 max(v[:0])
 functools.reduce(operator.add, v[:0])
 math.gcd(x, 2)
+np.copyto(v, w, where=v[None] > 0)
 np.sort(point)
 np.take(empty, picks, 0, mode="wrap")
 np.delete(point, 0, -1)

@@ -49,13 +49,7 @@ void align_operands(std::vector<Labelled>& operands) {
   for (Labelled& x : operands) {
     Exprs shape;
     for (const char label : x.labels) shape.push_back(extents[label]);
-    // A diagonal stays writable.
-    const auto is_same = [](const Expr& a, const Expr& b) { return proves(eq(a, b)); };
-    if (!std::ranges::equal(shape, x.array.shape(), is_same)) {
-      x.array = broadcast_to(x.array, shape);
-    } else if (shape != x.array.shape()) {
-      x.array = x.array.view(shape, std::identity());
-    }
+    x.array = stretched(x.array, shape);
     const std::string distinct = labels_where(x.labels, [](char) { return true; });
     x = {arranged(x, distinct), distinct};
   }

@@ -151,8 +151,7 @@ Value broadcast_all(const Call& c) {
     shapes.push_back(arrays.emplace_back(to_array(item)).shape());
   const Exprs shape = broadcast_shape(shapes);
   Tuple result;
-  for (const Array& a : arrays)
-    result.items.emplace_back(a.shape() == shape ? a : broadcast_to(a, shape));
+  for (const Array& a : arrays) result.items.emplace_back(stretched(a, shape));
   return result;
 }
 
@@ -200,11 +199,17 @@ Array broadcast_to(const Array& a, const Exprs& shape) {
   return fitted(a.stored(), shape).view(shape, map).read_only();
 }
 
+Array stretched(const Array& a, const Exprs& shape) {
+  if (a.shape() == shape) return a;
+  const auto is_same = [](const Expr& x, const Expr& y) { return proves(eq(x, y)); };
+  return std::ranges::equal(a.shape(), shape, is_same) ? a.view(shape, std::identity())
+                                                       : broadcast_to(a, shape);
+}
+
 Exprs batch_shape(const Array& a) { return part(a.shape(), 0, a.rank() - 2); }
 
 Array in_batch(const Array& a, const Exprs& batch) {
-  return batch_shape(a) == batch ? a
-                                 : broadcast_to(a, joined(batch, part(a.shape(), a.rank() - 2)));
+  return stretched(a, joined(batch, part(a.shape(), a.rank() - 2)));
 }
 
 Array flip(const Array& a, int axis) {

@@ -24,6 +24,8 @@ Array expand_dims(const Array& array, int axis);
 /// With leading axes of extent 1, up to that rank.
 Array at_least(const Array& array, int rank);
 Array broadcast_to(const Array& array, const Exprs& shape);
+/// As broadcast_to(), but an array that has that shape already stays writable.
+Array stretched(const Array& array, const Exprs& shape);
 /// The shape of a stack of matrices, without theirs.
 Exprs batch_shape(const Array& matrices);
 /// Such a stack, broadcast to that one.

@@ -210,6 +210,7 @@ Value deliver(const Value& result, const Value& out, std::string_view name, cons
   if (integer_of(where) != 1) {
     value = elementwise(array->type(), {to_array(where, Type::Bool), value, *array},
                         [](const Exprs& x) { return select(x[0], x[1], x[2]); });
+    value = as_output(value, *array, name);
   }
   assign(*array, value);
   return target;
