@@ -329,3 +329,12 @@ def test_no_vector_loop_divides_by_a_size_that_varies(function, shape):
     loops = re.findall(r"( +)#pragma omp simd\n(.*?)\n\1}", compiled.source(*args), re.DOTALL)
     assert loops
     assert not any(re.search(r"tr_floor_div|tr_mod|\) [/%] [a-z]", body) for _, body in loops)
+
+
+def test_a_constant_that_ends_in_zeros_is_copied_whole():
+    def fold_rows():
+        rows = np.eye(2, 5, dtype=np.int64)
+        np.max(rows, 0, out=rows[-1])
+        return rows
+
+    assert treadle.jit(fold_rows, target="cpu")().tolist() == [[1, 0, 0, 0, 0], [1, 1, 0, 0, 0]]

@@ -87,6 +87,11 @@ std::vector<std::string> Compiler::flags(const targets::BuildOptions& options) c
   if (is_clang_ && !options.scalar_math && !vector_functions().empty()) {
     text += " -fveclib=libmvec";
   }
+  // gcc 12.2 copies the constant {x, x, 0, 0} as {x, x, x, x} if it may move 32 bytes at once.
+  // Earlier versions lack these flags.
+  if (!is_clang_ && files_.find("gcc-12") != std::string::npos) {
+    text += " -mmove-max=128 -mstore-max=128";
+  }
 #endif
   if (is_clang_) {
     text += " -fbracket-depth=4096";
