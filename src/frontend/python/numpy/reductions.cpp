@@ -160,7 +160,9 @@ Value reduce_call(const Ufunc& ufunc, const Array& array, const Call& call, Type
   const Type type = to_type(call["dtype"], call.has("out") && fallback != Type::Bool
                                                ? promote(fallback, to_array(call["out"]).type())
                                                : fallback);
-  const Axes axes = array.rank() == 0 ? Axes() : to_axes(call["axis"], array.rank());
+  // A 0-d array may be reduced along the axis of a 1-D one.
+  Axes axes = to_axes(call["axis"], std::max(array.rank(), 1));
+  if (array.rank() == 0) axes.clear();
   const bool is_masked = call.has("where") && integer_of(call["where"]) != 1;
   if ((op == Op::Min || op == Op::Max || op == Op::FMin || op == Op::FMax) &&
       !call.has("initial")) {
