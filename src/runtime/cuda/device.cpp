@@ -123,7 +123,8 @@ void Queue::synchronize() const {
 void wait_for(CUevent_st* event) {
   Interruption* interruption = Interruption::current();
   if (interruption == nullptr) return api().synchronize_event(event);
-  while (!spin_until([&] { return is_done(event); })) interruption->poll();
+  // The GPU needs no core, and on a busy machine each offer of one would cost a time slice.
+  while (!spin_until([&] { return is_done(event); }, Spin::holding)) interruption->poll();
 }
 
 void Queue::launch(CUfunc_st* kernel, const LaunchShape& shape, void** arguments) const {
