@@ -6,7 +6,7 @@ import pytest
 import treadle
 from agreement import assert_agrees
 
-pytestmark = pytest.mark.parametrize("target", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+on_both = pytest.mark.parametrize("target", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 
 
 def reals(*shape):
@@ -49,6 +49,7 @@ def eliminated_in_part(a, steps):
         (eliminated_in_part, lambda: (reals(600, 600) + 600 * np.eye(600), 77)),
     ],
 )
+@on_both
 def test_updates_by_a_pivot_wait_for_each_other_and_keep_their_bits(function, make_args, target):
     assert is_delayed(function, make_args(), target)
     assert_agrees(treadle.jit(function, target=target), make_args, exact=True)
@@ -68,6 +69,7 @@ def mixed_by_halves_of_rows(d):
                 d[i, half] ^= d[i, k] + 3 * d[k, half]
 
 
+@on_both
 def test_elements_after_a_pivot_see_its_new_value_and_those_before_it_the_old(target):
     def make_args():
         return ((1e6 * reals(521, 521)).astype(np.int64),)
@@ -75,3 +77,11 @@ def test_elements_after_a_pivot_see_its_new_value_and_those_before_it_the_old(ta
     assert is_delayed(mixed_by_elements, make_args(), target)
     compiled = treadle.jit(mixed_by_elements, target=target)
     assert_agrees(compiled, make_args, reference=mixed_by_halves_of_rows)
+
+
+@pytest.mark.parametrize("place", ["cpu", "cuda"])
+def test_the_pass_that_catches_up_keeps_its_tiles(place):
+    remarks = treadle.jit(shortest_paths).explain(
+        np.empty((2500, 2500), np.int32), target=place, arch="sm_90"
+    )
+    assert "tiles of" in remarks

@@ -11,6 +11,7 @@
 #include "passes/loops/skew.h"
 #include "support/cuda_limits.h"
 #include "targets/cuda/schedule/host_loops.h"
+#include "targets/cuda/schedule/products/shared_tiles.h"
 #include "targets/cuda/schedule/shared_copies.h"
 #include "targets/cuda/schedule/teams/team.h"
 
@@ -21,6 +22,8 @@ using namespace ir;
 
 /// A kernel for one statement has more threads and freer loads than a kernel for a whole loop.
 constexpr double own_kernel_share = 0.8;
+/// Only such a kernel has tiles in shared memory, and loads each operand once for many results.
+constexpr double tiled_kernel_share = 0.25;
 /// Where sizes are left to run time, each block has so many threads.
 constexpr int flexible_threads = 512;
 
@@ -202,7 +205,9 @@ class LoopPlanner {
   /// The seconds that `stmt` takes if the host runs it.
   double launched(const Stmt& stmt) {
     if (is_parallel(stmt)) {
-      const double share = walks_alone(stmt) ? 1 : own_kernel_share;
+      const double share = suits_shared_tiles(stmt, limits_, sizes_, machine_) ? tiled_kernel_share
+                           : walks_alone(stmt)                                 ? 1
+                                                                               : own_kernel_share;
       const double run = share * timing_.of(stmt, {machine_.multiprocessors, 1024});
       return std::max(run + analysis::gpu_waits().grid_barrier, launch_) +
              (stmt.is<Reduce>() ? launch_ : 0);

@@ -259,6 +259,13 @@ class SharedTiler {
 
 }  // namespace
 
+bool suits_shared_tiles(const Stmt& stmt, const Limits& limits, const analysis::Sizes& sizes,
+                        const Machine& machine) {
+  if (!stmt.is<Map>()) return false;
+  const auto tileable = passes::as_tileable(stmt, limits.facts(), sizes, limits.memory());
+  return tileable && shared_tile_for(*tileable, sizes, machine);
+}
+
 Function tile_in_shared_memory(const Function& function, const Machine& machine,
                                passes::Remarks& remarks) {
   return passes::tile_contractions(
