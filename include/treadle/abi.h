@@ -122,7 +122,7 @@ struct tr_call {
   tr_value* results;         /**< Room for `tr_program.result_capacity`. */
   int32_t result_count;      /**< Set by the program. */
   int32_t result_form;       /**< Set by the program: which of its returns it took. */
-  tr_status* status;         /**< Zeroed; set only if `tr_program.checks_on_device`. */
+  tr_status* status;         /**< Two, zeroed, if kernels have checks or polls. */
 };
 
 /** What a compiled program exports. */
