@@ -98,7 +98,7 @@ m[mask] *= gaps[mask]; v[picks] += w[0]; s[1:] += s[:-1]; t[..., 0] = t[None, ..
 # These run for float64 alone.
 FLOATS = """
 np.broadcast_arrays(w, v)[0][1] = 5; None
-np.c_[t, t], np.take(empty, picks, 1), np.linalg.norm(empty, np.inf, 0), np.take(empty[:, :0], picks, 0, mode="clip"), t.take([[5], [-9]], 1, mode="wrap")
+np.c_[t, t], np.isin(point, v), empty[np.ix_(picks, picks[:0])], np.take(empty, picks, 1), np.linalg.norm(empty, np.inf, 0), np.take(empty[:, :0], picks, 0, mode="clip"), t.take([[5], [-9]], 1, mode="wrap")
 np.roll(v, (1,) * 4096, 0), np.roll(m, (n, 1, k), (0, 1, 0))
 np.einsum("ii->i", m[:, :4].T[:, : len(s)])[...] = 1; np.full_like(counts, x * 100), np.delete(t, np.s_[1:2], 1).ravel("K")
 np.copyto(picks, counts[:5].astype(np.uint64)); np.copyto(v, m[:1, :1]); None

@@ -149,8 +149,14 @@ class Picked {
     common_ = broadcast_shape(shapes, "IndexError");
     // NumPy objects to the values' shape before it looks at an index.
     if (values != nullptr) fitted(*values, shape());
+    // Nor does it look at indices that broadcast to nothing.
+    const bool picks_nothing = indices.size() > 1 && expect(eq(product(common_), 0));
     for (int d = 0; auto& [index, axis] : indices) {
-      if (axis) index = checked_indices(index, view.extent(d), *axis);
+      if (picks_nothing && is_integer(index.type())) {
+        index = index.cast(Type::Int64);
+      } else if (axis) {
+        index = checked_indices(index, view.extent(d), *axis);
+      }
       readers_.push_back(
           broadcast_reader(values != nullptr ? index.stored("indices") : index, common_));
       ++d;

@@ -86,8 +86,8 @@ Value is_in(const Call& c) {
   const Array pool = to_array(np("sort", {c[1], Value()})).stored("sorted");
   const Value found = np(
       "less", {np("searchsorted", {pool, x}), np("searchsorted", {pool, x, text_value("right")})});
-  return np(to_flag(c["invert"]) ? "not_equal" : "equal",
-            {np("logical_and", {found, np("equal", {x, x})}), true});
+  return to_array(np(to_flag(c["invert"]) ? "not_equal" : "equal",
+                     {np("logical_and", {found, np("equal", {x, x})}), true}));
 }
 
 Value nonzero_indices(const Value& array) {
