@@ -57,6 +57,7 @@ bool Dispatcher::wait_for_compilation() const {
 
 std::shared_ptr<Dispatcher::Entry> Dispatcher::compile(const Arguments& arguments,
                                                        std::optional<Inputs>& inputs) {
+  const bool is_in_handler = compiling_.process == getpid();
   struct Turn {
     Compilation& shown;
     std::promise<void> end;  // Its destruction ends the wait.
@@ -71,6 +72,11 @@ std::shared_ptr<Dispatcher::Entry> Dispatcher::compile(const Arguments& argument
   entry->binding = std::move(special.binding);
   entry->binding.require(arguments, inputs);
   interruptibly([&] {
+    // If a timer's handler could run again here, each tick would start a compilation within the
+    // last, and none would end.
+    const auto never = [] {};
+    std::optional<Interruption> deaf;
+    if (is_in_handler) deaf.emplace(never);
     entry->variant.emplace(std::move(special.function), options_, inputs->values().data(),
                            inputs->place());
   });

@@ -192,6 +192,22 @@ def test_a_handler_that_does_not_raise_runs_and_the_call_goes_on():
     assert heard == [serial(a, 3)] * 3
 
 
+def test_a_timer_may_call_the_function_that_is_being_compiled(monkeypatch):
+    monkeypatch.setenv("TREADLE_CACHE_MB", "0")
+    compiled = treadle.jit(serial, target="cpu")
+    a, begun, ended = np.full(8, 0.3), [], []
+
+    def handler(*_):
+        begun.append(None)
+        assert len(begun) - len(ended) < 5
+        signal.setitimer(signal.ITIMER_REAL, 0.02)
+        ended.append(compiled(a, 3))
+
+    with signalled(handler):
+        assert compiled(a, 3) == serial(a, 3)
+    assert set(ended) == {serial(a, 3)}
+
+
 def test_a_call_on_another_thread_is_left_alone():
     compiled = treadle.jit(serial, target="cpu")
     a, results = np.full(8, 0.3), []
