@@ -36,11 +36,14 @@ class Picklable:
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         function = self.__wrapped__
-        if _named(self.__module__, getattr(self, "__qualname__", "")) is self:
+        named = _named(self.__module__, getattr(self, "__qualname__", ""))
+        if named is self:
             # cloudpickle's receivers lack the sender's script, so it sends plain functions whole.
             if self.__module__ not in _SCRIPTS or not inspect.isfunction(function):
                 return str(self.__qualname__)
             function = self._twin
+        elif isinstance(named, Picklable) and named.__wrapped__ is function:
+            function = named  # It has other options, but only through it can pickle find the rest.
         codes = (each.__code__ for each in _sent_whole(function, set()))
         sources = {(code.co_qualname, code.co_firstlineno): _excerpt(code) for code in codes}
         return restore, (function, self._options, sources)
@@ -105,6 +108,8 @@ def restore(function: Callable[..., Any], options: dict[str, Any], sources: Sour
     """Stored pickles call this by its name."""
     from treadle._jit import jit
 
+    if isinstance(function, Picklable):
+        return jit(function.__wrapped__, **options)
     name = getattr(function, "__qualname__", "")
     if name.endswith("._twin"):
         name = name.removesuffix("._twin")

@@ -115,6 +115,13 @@ def test_a_fork_during_another_threads_first_call_leaves_the_child_able_to_call(
     assert run(tmp_path, FORKS) == "{0}\n"
 
 
+def test_a_decorated_function_is_pickled_with_other_options():
+    received = pickle.loads(pickle.dumps(treadle.jit(doubled, target="interpreter")))
+    assert received.__wrapped__ is doubled.__wrapped__
+    assert "target='interpreter'" in repr(received)
+    assert received(3) == 6
+
+
 POOL = """
 import multiprocessing, pickle, sys, numpy as np, treadle
 
