@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
 #include <set>
 #include <span>
 
@@ -52,6 +53,15 @@ std::string held_value(const tr_value& value, size_t index) {
       fmt::join(std::span(value.strides, value.rank), ", "));
 }
 
+/// A word that C or CUDA reserves is none with `_call` after it, so it is not escaped.
+std::string prefix_for(std::string_view name) {
+  std::string safe = targets::identifier(name);
+  if (!safe.starts_with("v_") || name.starts_with("v_")) return safe;
+  const std::string stem = safe.substr(2) + '_';
+  const bool is_ours = stem.starts_with("tr_") || stem.starts_with("treadle_");
+  return is_ours || std::isdigit(stem[0]) != 0 ? safe : safe.substr(2);
+}
+
 }  // namespace
 
 std::string Interface::Passed::c_type() const {
@@ -61,7 +71,7 @@ std::string Interface::Passed::c_type() const {
 
 Interface::Interface(const ir::Function& function, std::string_view prefix,
                      std::vector<std::optional<tr_value>> held)
-    : function_(function), prefix_(targets::identifier(prefix)), held_(std::move(held)) {
+    : function_(function), prefix_(prefix_for(prefix)), held_(std::move(held)) {
   find_results();
   targets::Names names;
   for (const char* taken : {"true", "false", "errno", "complex", "I"}) names.claim(taken);

@@ -172,6 +172,14 @@ def test_what_c_cannot_express_is_refused_and_writes_nothing(tmp_path, function,
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize(("name", "prefix"), [("cuda-energy", "cuda_energy"), ("tr", "v_tr")])
+def test_the_librarys_name_gives_the_prefix(tmp_path, name, prefix):
+    path = tmp_path / f"lib{name}.so"
+    exported = treadle.jit(scale, target="cpu").export(np.ones(4), False, 2.0, path=path)
+    assert f"int {prefix}_call(" in exported.header.read_text()
+    assert hasattr(ctypes.CDLL(path), f"{prefix}_call")
+
+
 def test_a_path_that_is_no_librarys_is_refused(tmp_path):
     with pytest.raises(ValueError, match=r"must end in \.so"):
         treadle.jit(either).export(np.ones(3), path=tmp_path / "model.py")
