@@ -12,8 +12,13 @@ namespace {
 
 int explaining_level() {
   static const int level = [] {
-    const char* text = std::getenv("TREADLE_EXPLAIN");
-    return text == nullptr ? 0 : std::atoi(text);
+    const char* setting = std::getenv("TREADLE_EXPLAIN");
+    const std::string_view text = setting != nullptr ? setting : "";
+    if (text.size() == 1 && text[0] >= '0' && text[0] <= '3') return text[0] - '0';
+    // The program is the user's, and goes on.
+    if (!text.empty())
+      fmt::print(stderr, "treadle: TREADLE_EXPLAIN is '{}'; it must be 0, 1, 2 or 3\n", text);
+    return 0;
   }();
   return level;
 }

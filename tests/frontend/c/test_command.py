@@ -135,6 +135,14 @@ def test_a_program_runs_with_no_compiler(project, cache_folder):
     assert run("./a.out", PATH=str(project), CC="").stderr == ""
 
 
+def test_a_level_of_explanation_that_does_not_exist_is_named(project):
+    cc(*FLAGS, "kernel.c", "main.c")
+    done = run("./a.out", TREADLE_EXPLAIN="yes")
+    assert done.stdout == "6\n"
+    assert done.stderr == "treadle: TREADLE_EXPLAIN is 'yes'; it must be 0, 1, 2 or 3\n"
+    assert run("./a.out", TREADLE_EXPLAIN="0").stderr == ""
+
+
 def test_a_program_for_cuda_runs_with_no_gpu(project):
     cc(*FLAGS, "--treadle-target=cuda", "kernel.c", "main.c")
     assert_lifted("./a.out", CUDA_VISIBLE_DEVICES="")
