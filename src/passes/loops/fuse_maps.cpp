@@ -1,7 +1,5 @@
 #include "passes/loops/fuse_maps.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "analysis/dependences.h"
@@ -141,10 +139,7 @@ class Fuser {
     if (dependences_.carried(shared, body, written_by_one(first, second, memory_))) return {};
     Stmt joint(Map{shared, body}, first.where());
     if ((can_tile(first) || can_tile(second)) && !can_tile(joint)) return {};
-    if (first.where().line != second.where().line) {
-      remarks_.done(second.where(),
-                    fmt::format("shares one pass over memory with line {}", first.where().line));
-    }
+    report_joined(first, second, remarks_);
     return joint;
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include <fmt/core.h>
 #include "ir/visit.h"
 
 namespace treadle::passes {
@@ -99,6 +100,12 @@ analysis::Buffers written_by_one(const Stmt& first, const Stmt& second,
     }
   }
   return own;
+}
+
+void report_joined(const Stmt& first, const Stmt& second, Remarks& remarks) {
+  const int line = first.where().line;
+  if (line != second.where().line)
+    remarks.done(second.where(), fmt::format("shares one pass over memory with line {}", line));
 }
 
 }  // namespace treadle::passes

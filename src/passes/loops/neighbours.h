@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/memory.h"
+#include "passes/remarks.h"
 #include "support/function_ref.h"
 
 namespace treadle::passes {
@@ -15,5 +16,8 @@ ir::Stmt join_neighbours(const ir::Stmt& scope, const analysis::Memory& memory,
 /// that those writes are independent, which no analysis could tell of a scatter.
 analysis::Buffers written_by_one(const ir::Stmt& first, const ir::Stmt& second,
                                  const analysis::Memory& memory);
+
+/// Says that `second` now shares the pass of `first`, unless they stand on one line.
+void report_joined(const ir::Stmt& first, const ir::Stmt& second, Remarks& remarks);
 
 }  // namespace treadle::passes

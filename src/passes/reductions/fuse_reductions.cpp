@@ -1,7 +1,5 @@
 #include "passes/reductions/fuse_reductions.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "analysis/dependences.h"
@@ -57,10 +55,7 @@ class ReductionFuser {
       Stmt joint = first.is<Map>() && second.is<Map>() ? joint_columns(first, second)
                                                        : joint_reduce(first, second);
       has_fused |= !joint.empty();
-      if (!joint.empty() && first.where().line != second.where().line) {
-        remarks_.done(second.where(),
-                      fmt::format("shares one pass over memory with line {}", first.where().line));
-      }
+      if (!joint.empty()) report_joined(first, second, remarks_);
       return joint;
     });
     return map_children(joined, [&](const Stmt& child) { return fuse_in(child); });
