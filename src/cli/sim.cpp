@@ -83,6 +83,7 @@ std::vector<chiplet::Command> one_each(std::vector<std::string> words,
                                        const chiplet::Addresses& addresses) {
   if (words[0].find('/') != std::string::npos) words[0] = fs::absolute(words[0]).lexically_normal();
   std::vector<chiplet::Command> commands;
+  commands.reserve(addresses.nodes);
   for (chiplet::Node node = 0; node < addresses.nodes; ++node) {
     commands.push_back(chiplet::command_at(node, addresses, words));
   }

@@ -95,6 +95,7 @@ void add_box(std::vector<Message>& messages, int peer, const Box& box) {
 
 void give_places(Messages& all, int rank) {
   std::vector<std::pair<int, Message*>> by_sender;
+  by_sender.reserve(all.sends.size() + all.receives.size());
   for (Message& message : all.sends) by_sender.emplace_back(rank, &message);
   for (Message& message : all.receives) by_sender.emplace_back(message.peer, &message);
   std::ranges::stable_sort(by_sender, {}, &std::pair<int, Message*>::first);

@@ -43,7 +43,7 @@ Function split_interiors(const Function& function, Remarks& remarks) {
   const analysis::Sizes sizes(function);
   auto facts = analysis::Facts::throughout(function);
   return function.with_body(rewrite(function.body, [&](const Stmt& stmt) {
-    const Stmt split = stmt.is<Map>() ? split_part(stmt, axes_of(stmt)[0], facts, sizes) : Stmt();
+    Stmt split = stmt.is<Map>() ? split_part(stmt, axes_of(stmt)[0], facts, sizes) : Stmt();
     if (split.empty()) return stmt;
     remarks.done(stmt.where(), "treats its edges apart from its interior");
     return split;

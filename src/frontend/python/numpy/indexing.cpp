@@ -145,6 +145,7 @@ class Picked {
       }
     }
     std::vector<Exprs> shapes;
+    shapes.reserve(indices.size());
     for (const auto& [index, axis] : indices) shapes.push_back(index.shape());
     common_ = broadcast_shape(shapes, "IndexError");
     // NumPy objects to the values' shape before it looks at an index.

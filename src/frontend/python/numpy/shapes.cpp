@@ -206,10 +206,10 @@ Array stretched(const Array& a, const Exprs& shape) {
                                                        : broadcast_to(a, shape);
 }
 
-Exprs batch_shape(const Array& a) { return part(a.shape(), 0, a.rank() - 2); }
+Exprs batch_shape(const Array& matrices) { return part(matrices.shape(), 0, matrices.rank() - 2); }
 
-Array in_batch(const Array& a, const Exprs& batch) {
-  return stretched(a, joined(batch, part(a.shape(), a.rank() - 2)));
+Array in_batch(const Array& matrices, const Exprs& batch) {
+  return stretched(matrices, joined(batch, part(matrices.shape(), matrices.rank() - 2)));
 }
 
 Array flip(const Array& a, int axis) {
