@@ -53,7 +53,7 @@ wheel: build .venv/has-wheel
 		--exclude 'libmpi*' --exclude 'libclang-cpp*' --exclude 'libLLVM*'
 
 check-wheel: wheel
-	tools/check-wheel $(PYTHON) dist/treadle-*.whl
+	tools/check-wheel .venv/bin/python dist/treadle-*.whl
 
 sanitize: checked-tree
 	cmake --build build/checked -j $(JOBS) --target cpp_tests
