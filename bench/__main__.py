@@ -13,7 +13,7 @@ import numpy as np
 import treadle
 
 from .case import Suite
-from .frameworks import PEERS
+from .frameworks import PEERS, require_gpu
 from .latency import measure_latency
 from .listed import ListedSuite
 from .measure import Settings
@@ -80,10 +80,7 @@ def _settings(parser: argparse.ArgumentParser, options: argparse.Namespace) -> S
     if options.json and not options.json.parent.is_dir():
         parser.error(f"there is no folder {options.json.parent}")
     if options.target == "cuda" or arrays == "device":
-        try:
-            treadle.to_device(np.zeros(1))
-        except treadle.DeviceError as error:
-            parser.error(str(error))
+        require_gpu(parser)
     return Settings(
         preset=options.preset,
         target=options.target,

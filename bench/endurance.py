@@ -13,6 +13,7 @@ import numpy as np
 
 import treadle
 
+from .frameworks import require_gpu
 from .memory import megabytes
 
 _ALLOWANCE = 4
@@ -71,6 +72,8 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--arrays", choices=["host", "device"], default="host")
     parser.add_argument("--calls", type=int, default=1_000_000)
     options = parser.parse_args(argv)
+    if options.target == "cuda" or options.arrays == "device":
+        require_gpu(parser)
     place: Any = treadle.to_device if options.arrays == "device" else np.asarray
 
     def held() -> Any:

@@ -1,5 +1,6 @@
 """How each framework takes its arrays, and how to wait for it."""
 
+import argparse
 import importlib
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -36,6 +37,14 @@ def _through_cupy(function: Any, arguments: list[Any], outputs: list[int]) -> An
     if isinstance(returned, tuple | list):
         return [cupy.asnumpy(value) for value in returned]
     return None if returned is None else cupy.asnumpy(returned)
+
+
+def require_gpu(parser: argparse.ArgumentParser) -> None:
+    """Ends the command with the reason if no GPU can be used."""
+    try:
+        treadle.to_device(np.zeros(1))
+    except treadle.DeviceError as error:
+        parser.error(str(error))
 
 
 def for_treadle(on_device: bool) -> Framework:

@@ -16,6 +16,7 @@ from .frameworks import Framework, for_peer, for_treadle, import_peer
 from .isolation import isolated
 from .programs import Array
 from .roofline import least_seconds
+from .timing import samples
 from .validation import Verdict, judge, matched
 
 
@@ -99,9 +100,11 @@ def _run(
             result.first_call, outputs = _call(case, function, framework)
             # Copies, so that the next call can reuse the memory of this one.
             outputs = [np.copy(framework.fetch(x)) for x in outputs] if reference else []
-            times: list[float] = []
-            while not times or (len(times) < settings.repeat and sum(times) < settings.seconds):
-                times.append(_call(case, function, framework)[0])
+            times = samples(
+                lambda: _call(case, function, framework)[0],
+                most=settings.repeat,
+                seconds=settings.seconds,
+            )
         if framework.in_any_order:
             outputs = matched(reference, outputs, case.tolerance)
         if reference:

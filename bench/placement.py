@@ -4,7 +4,6 @@ import argparse
 import math
 import statistics
 import sys
-import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -16,8 +15,10 @@ import numpy as np
 import treadle
 
 from .case import Kernel
+from .frameworks import require_gpu
 from .programs import Array
 from .report import duration
+from .timing import elapsed, samples
 
 _TOLERANCE = 1.2
 
@@ -111,12 +112,7 @@ def _jobs(names: list[str]) -> Iterator[_Job]:
 
 def _seconds(call: Callable[[], object], budget: float) -> float:
     call()
-    times: list[float] = []
-    while len(times) < 3 or sum(times) < budget:
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
+    return statistics.median(samples(partial(elapsed, call), least=3, seconds=budget))
 
 
 def _on_device(function: Kernel, *arguments: Any) -> None:
@@ -149,10 +145,7 @@ def main(argv: list[str]) -> int:
     options = parser.parse_args(argv)
     if unknown := set(options.names) - set(known):
         parser.error(f"there is no program {min(unknown)}")
-    try:
-        treadle.to_device(np.zeros(1))
-    except treadle.DeviceError as error:
-        parser.error(str(error))
+    require_gpu(parser)
     jobs = list(_jobs(options.names or known))
     with ThreadPoolExecutor() as builders:
         list(builders.map(_Job.build, jobs))

@@ -16,6 +16,7 @@ import numpy as np
 import treadle
 
 from .report import duration
+from .timing import samples
 
 _SIZES = ["MINI", "SMALL", "MEDIUM", "LARGE", "EXTRALARGE"]
 _POLLY = ["-polly", "-polly-parallel", "-polly-vectorizer=stripmine"]
@@ -67,9 +68,11 @@ class Kernel:
         return "close" if close and self.options.fastmath else "WRONG"
 
     def _median(self, program: Path, **environment: str) -> float:
-        times: list[float] = []
-        while len(times) < self.options.repeat and sum(times) < self.options.seconds:
-            times.append(float(_run(program, **environment).stdout))
+        times = samples(
+            lambda: float(_run(program, **environment).stdout),
+            most=self.options.repeat,
+            seconds=self.options.seconds,
+        )
         return statistics.median(times)
 
     def time_treadle(self) -> dict[str, float]:

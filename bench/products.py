@@ -15,6 +15,7 @@ import numpy as np
 
 import treadle
 
+from .frameworks import require_gpu
 from .programs import Array
 from .report import duration
 
@@ -107,10 +108,7 @@ def main(argv: list[str]) -> int:
     parser = argparse.ArgumentParser("treadle.bench.products", description=__doc__)
     parser.add_argument("sizes", nargs="*", type=_size, metavar="MxNxK", help="K is summed over")
     sizes = parser.parse_args(argv).sizes or list(map(_size, _SIZES))
-    try:
-        treadle.to_device(np.zeros(1))
-    except treadle.DeviceError as error:
-        parser.error(str(error))
+    require_gpu(parser)
     _print_row(["size", "type", "function", "Treadle's", "cuBLAS", "default"])
     cases = itertools.product(sizes, ["float16", "float64"])
     verdicts = list(itertools.starmap(_measure, cases))

@@ -6,11 +6,12 @@ import math
 import shlex
 import subprocess
 import sys
-import time
 from collections.abc import Callable
 from typing import Any
 
 import treadle
+
+from .timing import elapsed
 
 
 def add_launcher(parser: argparse.ArgumentParser) -> None:
@@ -48,7 +49,5 @@ def least_seconds(call: Callable[[], object], before: Callable[[], object], repe
     least = math.inf
     for _ in range(repeat):
         before()
-        start = time.perf_counter()
-        call()
-        least = min(least, time.perf_counter() - start)
+        least = min(least, elapsed(call))
     return least

@@ -11,6 +11,8 @@ import numpy as np
 
 import treadle
 
+from .timing import elapsed
+
 Operation = Callable[[Any], Any]
 
 
@@ -42,12 +44,7 @@ def _cases(scale: int) -> Iterator[tuple[str, Operation, Any]]:
 def _milliseconds(operation: Operation, operand: Any, wait: Callable[[], None]) -> float:
     """The median of five calls, after one that is not counted."""
     time.sleep(0.3)  # The other side's threads spin for a while after their work.
-    times = []
-    for _ in range(6):
-        start = time.perf_counter()
-        operation(operand)
-        wait()
-        times.append(time.perf_counter() - start)
+    times = [elapsed(lambda: (operation(operand), wait())) for _ in range(6)]
     return 1e3 * statistics.median(times[1:])
 
 

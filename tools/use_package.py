@@ -2,6 +2,7 @@
 
 import ctypes
 import sys
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,13 +13,13 @@ from treadle._testing import gpu_absence
 Plate = NDArray[np.float64]
 
 
-def energy(u: Plate, steps: int) -> np.float64:
+def energy(u: Plate, steps: int) -> Any:
     for _ in range(steps):
         u[1:-1, 1:-1] = 0.25 * (u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:])
     return (u * u).sum()
 
 
-def settle(u: Plate) -> Plate:
+def settle(u: Plate) -> Any:
     """Needs a library: OpenBLAS, or cuBLAS and cuSOLVER."""
     return np.linalg.solve(u @ u.T + np.eye(len(u)), u)
 

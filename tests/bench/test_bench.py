@@ -3,7 +3,7 @@ import textwrap
 
 import numpy as np
 import pytest
-from treadle.bench import unseen
+from treadle.bench import tiling, unseen
 from treadle.bench.__main__ import main
 from treadle.bench.case import Tolerance
 from treadle.bench.own import OwnSuite
@@ -66,6 +66,11 @@ def test_every_unseen_program_is_right(tmp_path):
     assert status == 0, results
     assert len(results) == 10
     assert {result["verdict"] for result in results.values()} <= {"identical", "close"}
+
+
+def test_steps_in_one_call_give_what_they_give_in_many(capsys):
+    assert tiling.main(["--preset", "S"]) == 0
+    assert capsys.readouterr().out.count("x\n") == 6
 
 
 def test_a_failure_is_a_row_and_the_rest_go_on(checkout, capsys):
