@@ -18,7 +18,7 @@ class Accesses::Collector {
   void find_declarations(const Stmt& body) {
     auto& sources = result_.sources_;
     walk(body, [&](const Stmt& stmt) {
-      for_each_declared_var(stmt, [&](const Var& var) { result_.inner_.insert(var); });
+      for_each_declared_var(stmt, [&](const Var& var) { result_.varying_.add(var); });
       if (const Buffer* buffer = declared_buffer(stmt)) sources[*buffer];
       if (const auto* alias = stmt.as<Alias>()) sources[alias->buffer] = {alias->source.buffer};
       if (const auto* bind = stmt.as<Bind>(); bind != nullptr && sources.contains(bind->slot)) {
@@ -29,7 +29,7 @@ class Accesses::Collector {
 
   Expr inside(const Axes& axes, Expr guard) {
     for (const Axis& axis : axes) {
-      result_.inner_.insert(axis.var);
+      result_.varying_.add(axis.var);
       guard = both(guard, within(axis.var, resolved(axis.begin), resolved(axis.end)));
     }
     return guard;
@@ -131,7 +131,11 @@ class Accesses::Collector {
   Expr resolved(const Expr& expr) {
     if (lets_.empty() && !expr.reads_memory()) return expr;
     return rewrite(expr, [&](const Expr& part) -> Expr {
-      if (part.loaded() != nullptr) return *result_.inner_.emplace("loaded", part.type()).first;
+      if (part.loaded() != nullptr) {
+        const Var unknown("loaded", part.type());
+        result_.varying_.add(unknown);
+        return unknown;
+      }
       const auto let = part.var() != nullptr ? lets_.find(*part.var()) : lets_.end();
       return let == lets_.end() ? part : let->second;
     });
@@ -183,14 +187,6 @@ Accesses::Accesses(const Memory& memory, const Axes& axes, const Stmt& body) {
   Collector collector(memory, *this);
   collector.find_declarations(body);
   collector.collect(body, collector.inside(axes, boolean(true)));
-}
-
-bool Accesses::varies(const Expr& expr) const {
-  if (const Var* var = expr.var()) return inner_.contains(*var);
-  if (const auto found = varying_.find(expr); found != varying_.end()) return found->second;
-  const bool result =
-      std::ranges::any_of(expr.operands(), [&](const Expr& operand) { return varies(operand); });
-  return varying_[expr] = result;
 }
 
 }  // namespace treadle::analysis

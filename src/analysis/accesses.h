@@ -3,10 +3,10 @@
 #include <map>
 #include <optional>
 #include <unordered_map>
-#include <unordered_set>
 #include <vector>
 
 #include "analysis/memory.h"
+#include "analysis/varying.h"
 
 namespace treadle::analysis {
 
@@ -33,7 +33,7 @@ class Accesses {
   const std::map<ir::Buffer, Uses>& by_buffer() const { return by_buffer_; }
   bool declares(const ir::Buffer& buffer) const { return sources_.contains(buffer); }
   /// Whether the value of `expr` may differ between two accesses.
-  bool varies(const ir::Expr& expr) const;
+  bool varies(const ir::Expr& expr) const { return varying_.reaches(expr); }
 
  private:
   class Collector;
@@ -41,8 +41,7 @@ class Accesses {
   std::map<ir::Buffer, Uses> by_buffer_;
   /// For each buffer declared inside, the buffers whose memory it may stand for.
   std::unordered_map<ir::Buffer, std::vector<ir::Buffer>> sources_;
-  std::unordered_set<ir::Var> inner_;
-  mutable std::unordered_map<ir::Expr, bool> varying_;
+  Varying varying_;
 };
 
 }  // namespace treadle::analysis

@@ -231,7 +231,7 @@ Interval hull(const Interval& a, const Interval& b) {
 
 Intervals::Intervals(const Stmt& body, Contents contents) : contents_(std::move(contents)) {
   walk(body, [&](const Stmt& stmt) {
-    for_each_declared_var(stmt, [&](const Var& var) { inner_.insert(var); });
+    for_each_declared_var(stmt, [&](const Var& var) { varying_.add(var); });
     if (const auto* let = stmt.as<Let>()) lets_.emplace(let->var, let->value);
   });
 }
@@ -241,15 +241,6 @@ Interval Intervals::of(const Expr& value, const Expr& guard) const {
   if (const auto found = known.find(value); found != known.end()) return found->second;
   const Interval result = Problem(*this, value, guard).solve();
   return known[value] = result;
-}
-
-bool Intervals::varies(const Expr& expr) const {
-  if (expr.reads_memory()) return true;
-  if (const Var* var = expr.var()) return inner_.contains(*var);
-  if (const auto found = varying_.find(expr); found != varying_.end()) return found->second;
-  const bool result =
-      std::ranges::any_of(expr.operands(), [&](const Expr& operand) { return varies(operand); });
-  return varying_[expr] = result;
 }
 
 }  // namespace treadle::analysis

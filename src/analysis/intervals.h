@@ -1,9 +1,9 @@
 #pragma once
 
 #include <map>
-#include <set>
 #include <unordered_map>
 
+#include "analysis/varying.h"
 #include "ir/stmt.h"
 
 namespace treadle::analysis {
@@ -38,7 +38,7 @@ class Intervals {
   /// The values of an int64 expression wherever `guard` holds, which must bound the counters.
   Interval of(const ir::Expr& value, const ir::Expr& guard) const;
   /// Whether `expr` loads, or uses a variable that the statement declares.
-  bool varies(const ir::Expr& expr) const;
+  bool varies(const ir::Expr& expr) const { return expr.reads_memory() || varying_.reaches(expr); }
 
  private:
   class Problem;
@@ -48,9 +48,8 @@ class Intervals {
   Interval by_form(const ir::Expr& expr, int depth = 0) const;
 
   Contents contents_;
-  std::set<ir::Var> inner_;
+  Varying varying_;
   std::unordered_map<ir::Var, ir::Expr> lets_;
-  mutable std::unordered_map<ir::Expr, bool> varying_;
   mutable std::unordered_map<ir::Expr, std::unordered_map<ir::Expr, Interval>> known_;
 };
 
