@@ -13,6 +13,7 @@
 #include "passes/reductions/expose_parallelism.h"
 #include "passes/sweeps/fold_sweeps.h"
 #include "passes/sweeps/split_interiors.h"
+#include "targets/cpu/schedule/divide_in_floats.h"
 #include "targets/cpu/schedule/early_terms.h"
 #include "targets/cpu/schedule/hoist_divisions.h"
 #include "targets/cpu/schedule/interleave.h"
@@ -112,6 +113,7 @@ passes::Pipeline pipeline(const Machine& machine) {
       {"prefetch_rows", on_machine(prefetch_rows), /*needs_unscheduled=*/true},
       {"stream_stores", stream_stores, /*needs_unscheduled=*/true},
       {"hoist_divisions", hoist_divisions, /*needs_unscheduled=*/true},
+      {"divide_in_floats", divide_in_floats},
       {"keep_room", keep_room, /*needs_unscheduled=*/true},
   };
 }

@@ -139,8 +139,15 @@ class ExpressionPrinter {
     if (const Code* name = temporary(expr)) return *name;
     if (expr.loaded() != nullptr) return load(expr);
     if (expr.is(ir::Op::IfElse)) return choice(expr);
-    if (expr.is(ir::Op::Cast)) return operations_.cast(expr.type(), expr[0].type(), code(expr[0]));
+    if (expr.is(ir::Op::Cast)) return conversion(expr.type(), expr[0]);
     return operation(expr);
+  }
+
+  Code conversion(ir::Type to, const ir::Expr& value) {
+    // Before AVX-512, vectors of 64-bit integers cannot be converted.
+    if (frame_.side == Side::Host && is_float(to) && fits_32_bits(value, frame_.facts))
+      return operations_.cast(to, ir::Type::Int32, converted("int32_t", code(value)));
+    return operations_.cast(to, value.type(), code(value));
   }
 
   Code load(const ir::Expr& expr) {

@@ -124,6 +124,10 @@ Code Operations::cast(Type to, Type from, const Code& value) const {
     return call("f16_from", via, {cast(via, from, value)});
   }
   if (to == Type::Bool) return infix(value, "!=", {"0"});
+  // gcc cannot vectorise this conversion in one step.
+  if (from == Type::Bool && is_float(to) && side_ == Side::Host) {
+    return converted(value_type(to), converted("int32_t", value));
+  }
   if (is_float(from) && is_integer(to)) {
     if (size_of(to) == 8 || to == Type::Int32) {
       return call(fmt::format("{}_from", type_suffix(to)), from, {value});

@@ -8,11 +8,6 @@ namespace {
 
 using namespace ir;
 
-bool divides_by_variable(const Expr& expr) {
-  return (expr.is(Op::FloorDiv) || expr.is(Op::Mod) || expr.is(Op::TruncDiv) || expr.is(Op::Rem)) &&
-         is_integer(expr.type()) && expr[1].constant() == nullptr;
-}
-
 /// Outer loops come first, so that a division moves once, and as far as it can.
 Stmt with_divisions_ahead(const Stmt& stmt) {
   const Axes axes = axes_of(stmt);
@@ -32,6 +27,11 @@ Stmt with_divisions_ahead(const Stmt& stmt) {
 }
 
 }  // namespace
+
+bool divides_by_variable(const Expr& expr) {
+  return (expr.is(Op::FloorDiv) || expr.is(Op::Mod) || expr.is(Op::TruncDiv) || expr.is(Op::Rem)) &&
+         is_integer(expr.type()) && expr[1].constant() == nullptr;
+}
 
 Function hoist_divisions(const Function& function, passes::Remarks& /*remarks*/) {
   bool has_any = false;

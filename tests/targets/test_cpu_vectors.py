@@ -1,0 +1,55 @@
+"""Loops that `explain` calls vectorised are so in gcc's hands too, and keep NumPy's results."""
+
+import numpy as np
+import pytest
+
+import treadle
+from agreement import assert_agrees
+
+
+def masked_twice(a, b, k):
+    a[(b > 50) & (a == 0)] = k
+    a[(b < 20) & (a == 0)] = k + 1
+
+
+def weighted_by_mask(a, b, k):
+    hot = b > k
+    a[:] = a * hot + ~hot * 2.0
+
+
+def in_cells(a, b, k):
+    a[:] = b.astype(np.int32) // np.int32(k)
+
+
+@pytest.mark.parametrize("function", [masked_twice, weighted_by_mask, in_cells])
+def test_gcc_vectorises(function, tmp_path, monkeypatch):
+    report = tmp_path / "report.txt"
+    monkeypatch.setenv("CC", f"gcc -fopt-info-vec-optimized={report}")
+    compiled = treadle.jit(function, target="cpu")
+    assert_agrees(compiled, lambda: (np.arange(4096.0) % 3, np.arange(4096.0) % 99, 7), exact=True)
+    assert "loop vectorized" in report.read_text()
+
+
+def divisions(a, b):
+    return a // b, a % b, np.fmod(a, b)
+
+
+def hard_integers(dtype):
+    """Those around each power of two and the type's ends, and some of every length."""
+    limits = np.iinfo(dtype)
+    near = {sign * 2**k + d for sign in (1, -1) for k in range(64) for d in (-2, -1, 0, 1, 2)}
+    bits = np.random.default_rng(0).integers(-(2**63), 2**63, 256) >> np.arange(256) % 64
+    return np.array(
+        [x for x in sorted(near | set(bits.tolist())) if limits.min <= x <= limits.max], dtype
+    )
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "i4", "u4", "i8", "u8"])
+def test_integers_divide_exactly_in_lanes(dtype):
+    values = hard_integers(dtype)
+    a, b = (x.ravel() for x in np.meshgrid(values, values))
+    compiled = treadle.jit(divisions, target="cpu")
+    with np.errstate(all="ignore"):
+        # Multiples of the divisor and their neighbours are where an estimate may round wrongly.
+        for dividends in a, a // b * b, a // b * b - 1, a // b * b + 1:
+            np.testing.assert_array_equal(compiled(dividends, b), divisions(dividends, b))
