@@ -72,6 +72,8 @@ bool runtime_has(const ir::Library& call) {
   return routine->in_runtime_from && type >= *routine->in_runtime_from;
 }
 
+bool is_sort(const ir::Library& call) { return call.name == "sort" || call.name == "argsort"; }
+
 ir::Stmt expansion(const ir::Stmt& stmt) {
   const auto* call = stmt.as<ir::Library>();
   ensure(call != nullptr, "only a Library node has an expansion");

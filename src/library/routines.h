@@ -52,6 +52,8 @@ const Routine* routine_of(const ir::Library& call);
 
 /// Both of these throw std::invalid_argument if the operands do not suit the routine.
 bool runtime_has(const ir::Library& call);
+/// Whether it is `sort` or `argsort`, which only some hosts' runtimes have.
+bool is_sort(const ir::Library& call);
 /// The meaning of `stmt`, which is a Library node. An unknown name is an InternalError.
 ir::Stmt expansion(const ir::Stmt& stmt);
 

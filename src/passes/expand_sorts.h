@@ -6,9 +6,9 @@
 
 namespace treadle::passes {
 
-/// For a processor that has no routine for the library node `sort`.
+/// For a processor that has no routines for the library nodes `sort` and `argsort`.
 inline ir::Function expand_sorts(const ir::Function& function, Remarks& /*remarks*/) {
-  return library::expand(function, [](const ir::Library& call) { return call.name == "sort"; });
+  return library::expand(function, library::is_sort);
 }
 
 }  // namespace treadle::passes

@@ -136,7 +136,7 @@ Translation translate(nb::handle function, PyObject* const* args, size_t positio
   narrow_writes(s.function);
   s.function = library::expand(s.function, [](const ir::Library& call) {
     // Only the target knows whether it has a sort.
-    return !library::runtime_has(call) && call.name != "sort";
+    return !library::runtime_has(call) && !library::is_sort(call);
   });
 
   Tables tables = specialiser.fixes_tables ? inputs.fix_tables(s.function) : Tables();

@@ -47,6 +47,7 @@ constexpr std::array routine_table{
     Routine{"rfft", 2, transform_as<FftKind::from_real>},
     Routine{"irfft", 2, transform_as<FftKind::to_real>},
     Routine{"sort", 2, [](auto v, auto* /*queue*/) { sort_rows(v[0], v[1]); }},
+    Routine{"argsort", 2, [](auto v, auto* /*queue*/) { argsort_rows(v[0], v[1]); }},
     Routine{"memset", 2, set_all},
     Routine{"memcpy", 2, [](auto v, auto* queue) { transfer(v[0], v[1], queue); }},
 };

@@ -19,5 +19,7 @@ bool has_host_sort();
 
 /// Each row of Y becomes that of X in order, on the host. Zeros of either sign come in any order.
 void sort_rows(const tr_value& y, const tr_value& x);
+/// Each row of Y becomes the places of that of X in stable order, NaN last. X is not complex.
+void argsort_rows(const tr_value& y, const tr_value& x);
 
 }  // namespace treadle::runtime

@@ -28,11 +28,12 @@ Array sorted(const Call& c, bool gives_places) {
   const ir::View given = reshape(lines, flat).in_memory();
   const ir::Stmt call(ir::Library{gives_places ? "argsort" : "sort", {result.strided()}, {given}},
                       code().location());
-  // The CPU's routine may mix up zeros of two signs, and takes long to start on a row.
+  // The CPU's sort may mix up zeros of two signs, its argsort takes no complex numbers, and both
+  // take long to start on a row.
   const bool is_stable =
       to_flag(c["stable"]) || (c.has("kind") && to_text(c["kind"]) != "quicksort");
-  const bool in_line =
-      (is_stable && is_inexact(a.type())) || le(flat[1], longest_inline_sort).is_true();
+  const bool in_line = (gives_places ? is_complex(a.type()) : is_stable && is_inexact(a.type())) ||
+                       le(flat[1], longest_inline_sort).is_true();
   code().add(in_line ? library::expansion(call) : call);
   const Array moved = move_axis(reshape(result, lines.shape()), a.rank() - 1, axis);
   const Axes order = gives_places ? first_axes(a.rank()) : a.order();
