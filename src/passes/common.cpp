@@ -73,6 +73,12 @@ bool is_invariant(const Expr& expr, const Stmt& stmt) {
   });
 }
 
+bool is_modest(const Expr& expr, const analysis::Facts& facts) {
+  constexpr int64_t largest = int64_t{1} << 56;
+  return expr.type() == Type::Int64 && !expr.reads_memory() &&
+         facts.proves(within(expr, -largest, largest));
+}
+
 std::optional<int64_t> constant_offset(const Expr& expr, const Expr& base) {
   return (expr - base).integer();
 }

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "analysis/facts.h"
 #include "ir/visit.h"
 
 /// Small pieces that several passes use.
@@ -35,6 +36,10 @@ bool raises_one_type(const ir::Stmt& stmt);
 /// Whether `expr` has one value throughout `stmt`: it loads nothing, and uses nothing declared
 /// there.
 bool is_invariant(const ir::Expr& expr, const ir::Stmt& stmt);
+
+/// Whether it is an int64 that loads nothing, and lies so far from the type's ends that its
+/// difference from another such cannot overflow.
+bool is_modest(const ir::Expr& expr, const analysis::Facts& facts);
 
 /// `expr - base`, if that is a constant.
 std::optional<int64_t> constant_offset(const ir::Expr& expr, const ir::Expr& base);

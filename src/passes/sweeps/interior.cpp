@@ -13,12 +13,15 @@ using namespace ir;
 constexpr double widest_edge = 0.125;
 /// A choice may become affine only once another has been made.
 constexpr int most_interior_rounds = 4;
-constexpr int64_t largest_index = int64_t{1} << 56;
 
 class InteriorFinder {
  public:
   InteriorFinder(const Stmt& map, analysis::Facts& facts, const analysis::Sizes& sizes)
-      : map_(map), facts_(facts), sizes_(sizes), interior_(map.as<Map>()->axes) {}
+      : map_(map), facts_(facts), sizes_(sizes), interior_(map.as<Map>()->axes) {
+    walk(body_of(map), [&](const Stmt& stmt) {
+      for (const Axis& axis : axes_of(stmt)) window_.push_back(axis);
+    });
+  }
 
   /// The body as it is within interior().
   Stmt find() {
@@ -43,11 +46,7 @@ class InteriorFinder {
     if (expr.op() == nullptr || expr.operands().size() != 2 || expr[0].type() != Type::Int64 ||
         expr.is(Op::Add) || expr.is(Op::Sub) || expr.is(Op::Mul))
       return;
-    // A number near the ends of int64 is no index, and its difference from one may overflow.
-    const auto is_modest = [&](const Expr& side) {
-      return !side.reads_memory() && facts_.proves(within(side, -largest_index, largest_index));
-    };
-    if (!std::ranges::all_of(expr.operands(), is_modest)) return;
+    if (!is_modest(expr[0], facts_) || !is_modest(expr[1], facts_)) return;
     if (expr.is(Op::Lt) || expr.is(Op::Min) || expr.is(Op::Max)) cut(expr[0] - expr[1]);
     if (expr.is(Op::Le) || expr.is(Op::Eq) || expr.is(Op::Ne)) cut(expr[0] - expr[1] - 1);
     if (expr.is(Op::Eq) || expr.is(Op::Ne)) cut(expr[0] - expr[1]);
@@ -66,39 +65,63 @@ class InteriorFinder {
     for (size_t d = 0; d < interior_.size(); ++d) {
       const Axis& axis = map_.as<Map>()->axes[d];
       const int64_t factor = Linear::of(value).factor_of(axis.var);
+      if (std::abs(factor) != 1) continue;
       const Expr rest = value - factor * Expr(axis.var);
-      if (std::abs(factor) != 1 || !is_invariant(rest, map_)) continue;
-      const Expr first_after = factor > 0 ? -rest : rest + 1;
+      const auto [earliest, latest] = over_window(factor > 0 ? -rest : rest + 1);
+      if (!is_invariant(latest, map_)) continue;
       const double edge = widest_edge * sizes_.count(axis.extent());
-      const bool near_begin = sizes_.count(max(first_after - axis.begin, 0)) <= edge;
-      if (!near_begin && sizes_.count(max(axis.end - first_after, 0)) > edge) continue;
+      const bool near_begin = sizes_.count(max(latest - axis.begin, 0)) <= edge;
+      if (!near_begin && sizes_.count(max(axis.end - earliest, 0)) > edge) continue;
       Expr& bound = near_begin ? interior_[d].begin : interior_[d].end;
-      const Expr tighter =
-          facts_.simplify(near_begin ? max(bound, first_after) : min(bound, first_after));
+      const Expr tighter = facts_.simplify(near_begin ? max(bound, latest) : min(bound, earliest));
       narrowed_ |= tighter != bound;
       bound = tighter;
     }
+  }
+
+  /// The least and the greatest that the counters of the inner loops make of a sum.
+  std::pair<Expr, Expr> over_window(const Expr& sum) const {
+    Expr least = sum;
+    Expr greatest = sum;
+    for (const Axis& axis : window_) {
+      const int64_t factor = Linear::of(sum).factor_of(axis.var);
+      if (factor == 0) continue;
+      const Expr to_first = factor * (axis.begin - axis.var);
+      const Expr to_last = factor * (axis.end - 1 - axis.var);
+      least = least + (factor > 0 ? to_first : to_last);
+      greatest = greatest + (factor > 0 ? to_last : to_first);
+    }
+    return {least, greatest};
   }
 
   const Stmt& map_;
   analysis::Facts& facts_;
   const analysis::Sizes& sizes_;
   Axes interior_;
+  Axes window_;
   bool narrowed_ = false;
 };
 
 }  // namespace
 
 bool is_sweep(const Stmt& stmt) {
+  return is_windowed_sweep(stmt) && !ir::contains<Reduce, Loop, Block>(body_of(stmt));
+}
+
+bool is_windowed_sweep(const Stmt& stmt) {
   const auto is_plain = [](const Axis& axis) {
     return axis.schedule == Schedule::Unset && !axis.begin.reads_memory() &&
            !axis.end.reads_memory();
   };
   const auto* map = stmt.as<Map>();
-  return map != nullptr && std::ranges::all_of(map->axes, is_plain) &&
-         !ir::contains<Map, Reduce, Scan, Loop, While, Block, Library>(map->body) &&
-         !ir::contains(map->body, [](const Stmt& each) {
-           return each.is<Allocate>() && each.as<Allocate>()->storage != Storage::Register;
+  if (map == nullptr || !std::ranges::all_of(map->axes, is_plain)) return false;
+  const auto is_window = [&](const Axis& axis) {
+    return is_plain(axis) && is_invariant(axis.begin, stmt) && is_invariant(axis.end, stmt);
+  };
+  return !ir::contains<Map, Scan, While, Library>(map->body) &&
+         !ir::contains(map->body, [&](const Stmt& each) {
+           return (each.is<Allocate>() && each.as<Allocate>()->storage != Storage::Register) ||
+                  !std::ranges::all_of(axes_of(each), is_window);
          });
 }
 

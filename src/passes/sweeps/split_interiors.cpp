@@ -15,7 +15,7 @@ constexpr double shortest_split_row = 16;
 
 Stmt split_part(const Stmt& sweep, const Axis& part, analysis::Facts& facts,
                 const analysis::Sizes& sizes) {
-  if (!is_sweep(sweep)) return {};
+  if (!is_windowed_sweep(sweep)) return {};
   const auto& [whole, body] = *sweep.as<Map>();
   if (sizes.planned_count(whole.back().extent()) < shortest_split_row) return {};
   const Interior interior = interior_of(sweep, facts, sizes);
@@ -31,11 +31,19 @@ Stmt split_part(const Stmt& sweep, const Axis& part, analysis::Facts& facts,
   const Expr begin = builder.let("from", min(inside.begin, row.end));
   const Expr end = builder.let(
       "to", select(interior.contains(whole, whole.size() - 1), max(inside.end, begin), begin));
-  builder.add(duplicate(Stmt(Map{{{row.var, begin, end}}, interior.body}, sweep.where())));
-  builder.loop("edge", row.begin, row.end - (end - begin), [&](const Expr& edge) {
-    builder.add(Let{row.var, select(lt(edge, begin), edge, edge + (end - begin))});
-    builder.add(body);
-  });
+  const auto add_part = [&](const Expr& from, const Expr& to, const Stmt& work) {
+    builder.add(duplicate(Stmt(Map{{{row.var, from, to}}, work}, sweep.where())));
+  };
+  add_part(begin, end, interior.body);
+  if (is_sweep(sweep)) {
+    builder.loop("edge", row.begin, row.end - (end - begin), [&](const Expr& edge) {
+      builder.add(Let{row.var, select(lt(edge, begin), edge, edge + (end - begin))});
+      builder.add(body);
+    });
+  } else {  // A window makes the edges wide, and each of their points costly.
+    add_part(row.begin, begin, body);
+    add_part(end, row.end, body);
+  }
   return map_over({axes.begin(), axes.end() - 1}, builder.finish(), sweep.where());
 }
 

@@ -7,8 +7,8 @@
 
 namespace treadle::passes {
 
-/// Splits each row of a sweep into a Map over its Interior, which can be vectorised, and a loop
-/// over the rest.
+/// Splits each row of a sweep, windowed or not, into a Map over its Interior, which can be
+/// vectorised, and the rest.
 ir::Function split_interiors(const ir::Function& function, Remarks& remarks);
 
 /// The same for the iterations of one sweep whose first counter is within `part`. Empty if the

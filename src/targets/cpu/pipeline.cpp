@@ -30,6 +30,7 @@
 #include "targets/cpu/schedule/row_sweep.h"
 #include "targets/cpu/schedule/stream_stores.h"
 #include "targets/cpu/schedule/tasks.h"
+#include "targets/cpu/schedule/trim_reductions.h"
 #include "targets/cpu/schedule/unbranch.h"
 #include "targets/cpu/schedule/unclamp.h"
 #include "targets/cpu/schedule/vectorize.h"
@@ -98,6 +99,7 @@ passes::Pipeline pipeline(const Machine& machine) {
       {"unbranch", unbranch, /*needs_unscheduled=*/true},
       {"overlap_rows", overlap_rows, /*needs_unscheduled=*/true},
       {"split_interiors", passes::split_interiors, /*needs_unscheduled=*/true},
+      {"trim_reductions", trim_reductions, /*needs_unscheduled=*/true},
       {"expose_parallelism", divide_for_threads},
       {"privatize", scatter_to_copies, /*needs_unscheduled=*/true},
       {"lay_out_for_lanes", lay_out_for_lanes, /*needs_unscheduled=*/true},
