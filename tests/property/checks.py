@@ -18,6 +18,7 @@ from property.lines import lines_program
 from property.masks import mask_program
 from property.nests import nest_program
 from property.program import arguments, enlarged_arguments
+from property.records import records_program
 from property.stencils import stencil_program
 from property.wide import wide_program
 from treadle._testing import Stages
@@ -33,6 +34,7 @@ FAMILIES = {
     "masks": mask_program,
     "functions": function_program,
     "language": language_program,
+    "records": records_program,
 }
 ENLARGED = "call 1, planned as if large"
 

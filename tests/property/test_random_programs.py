@@ -20,6 +20,7 @@ SEEDS = {
         "masks": 8,
         "functions": 30,
         "language": 20,
+        "records": 6,
     },
     "test_compiled_code_agrees_with_numpy": {
         "general": 4,
@@ -32,6 +33,7 @@ SEEDS = {
         "masks": 3,
         "functions": 3,
         "language": 2,
+        "records": 12,
     },
     "test_meshes_agree_with_numpy": dict.fromkeys(FAMILIES, 6),
     "test_kernels_compile": {
@@ -45,6 +47,7 @@ SEEDS = {
         "masks": 1,
         "functions": 1,
         "language": 1,
+        "records": 1,
     },
 }
 

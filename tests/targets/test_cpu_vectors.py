@@ -30,6 +30,25 @@ def test_gcc_vectorises(function, tmp_path, monkeypatch):
     assert "loop vectorized" in report.read_text()
 
 
+def in_rows(a, p, q):
+    for i in range(a.shape[1]):
+        a[p, i, 0] += 1
+        a[q, i, 0] += 1
+        a[p, i, 1] += 2
+        a[q, i, 1] += 2
+
+
+def at_rows(a, p, q):
+    np.add.at(a, np.array([p, 0, q]), 1)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "f8"])
+@pytest.mark.parametrize("function", [in_rows, at_rows])
+def test_no_update_is_lost_where_rows_of_records_coincide(function, dtype):
+    compiled = treadle.jit(function, target="cpu")
+    assert_agrees(compiled, lambda: (np.zeros((2, 64, 2), dtype), 1, 1), exact=True)
+
+
 def divisions(a, b):
     return a // b, a % b, np.fmod(a, b)
 

@@ -7,21 +7,10 @@
 #include "support/interruption.h"
 #include "targets/emit/arguments.h"
 #include "targets/emit/services.h"
+#include "targets/emit/simd.h"
 
 namespace treadle::targets {
 namespace {
-
-/// Whether `omp simd` may run the iterations of `body` in lockstep.
-bool suits_lanes(const ir::Stmt& body) {
-  return !ir::contains(body, [](const ir::Stmt& stmt) {
-    if (const auto* store = stmt.as<ir::Store>()) return store->atomic.has_value();
-    if (const auto* allocate = stmt.as<ir::Allocate>()) {
-      return allocate->storage != ir::Storage::Register;
-    }
-    return stmt.is<ir::Check>() || stmt.is<ir::Map>() || stmt.is<ir::Library>() ||
-           stmt.is<ir::Transfer>() || stmt.is<ir::Slot>();
-  });
-}
 
 /// The time to compile a function grows faster than its size, so one with more loops than this has
 /// its smaller nests moved to functions of their own.
@@ -202,7 +191,8 @@ class HostPrinter final : ServicePrinter {
     if (const auto* map = stmt.as<ir::Map>()) {
       if (map->is_kernel()) return print_launch(stmt, *map);
       if (map->axes[0].schedule == ir::Schedule::Threads) return print_threads(stmt, *map);
-      return print_loops(map->axes, map->body, suits_lanes(map->body) ? "#pragma omp simd" : "");
+      const bool in_lanes = suits_simd(*map, unit_.memory, unit_.facts);
+      return print_loops(map->axes, map->body, in_lanes ? "#pragma omp simd" : "");
     }
     const auto* call = stmt.as<ir::Library>();
     if (call != nullptr && library::is_hint(*call)) return print_hint(*call);
