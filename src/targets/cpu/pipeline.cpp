@@ -13,6 +13,7 @@
 #include "passes/reductions/expose_parallelism.h"
 #include "passes/sweeps/fold_sweeps.h"
 #include "passes/sweeps/split_interiors.h"
+#include "targets/cpu/schedule/defer_checks.h"
 #include "targets/cpu/schedule/divide_in_floats.h"
 #include "targets/cpu/schedule/early_terms.h"
 #include "targets/cpu/schedule/hoist_divisions.h"
@@ -98,6 +99,7 @@ passes::Pipeline pipeline(const Machine& machine) {
       {"overlap_sweeps", overlap_sweeps, /*needs_unscheduled=*/true},
       {"unbranch", unbranch, /*needs_unscheduled=*/true},
       {"overlap_rows", overlap_rows, /*needs_unscheduled=*/true},
+      {"defer_checks", defer_checks, /*needs_unscheduled=*/true},
       {"split_interiors", passes::split_interiors, /*needs_unscheduled=*/true},
       {"trim_reductions", trim_reductions, /*needs_unscheduled=*/true},
       {"expose_parallelism", divide_for_threads},

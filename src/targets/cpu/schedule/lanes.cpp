@@ -21,19 +21,10 @@ constexpr double shortest_vector_reduction = 32;
 constexpr double joining_cycles = 40;
 constexpr double waiting_for_the_slowest = 1.5;
 
-bool is_loop(const Stmt& stmt) { return stmt.is<Loop>() || stmt.is<Map>() || stmt.is<Reduce>(); }
-
 double own_operations(const Stmt& stmt) {
   double operations = stmt.is<Seq>() || stmt.is<Let>() ? 0 : 1;
   for_each_expr(stmt, [&](const Expr& expr) { operations += analysis::operation_count(expr); });
   return operations;
-}
-
-/// Whether `body` will be straight once its tiny loops are unrolled.
-bool will_be_straight(const Stmt& body) {
-  return is_straight(rewrite(body, [](const Stmt& stmt) {
-    return is_loop(stmt) && std::ranges::all_of(axes_of(stmt), is_tiny) ? body_of(stmt) : stmt;
-  }));
 }
 
 }  // namespace

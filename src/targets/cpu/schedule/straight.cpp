@@ -1,5 +1,7 @@
 #include "targets/cpu/schedule/straight.h"
 
+#include <algorithm>
+
 #include "ir/visit.h"
 
 namespace treadle::cpu {
@@ -18,6 +20,13 @@ bool is_straight(const Stmt& body) {
       return array->buffer.rank() > 0 || array->storage != Storage::Register;
     return !stmt.is<Seq>() && !stmt.is<Let>() && !stmt.is<Store>() && !stmt.is<If>();
   });
+}
+
+bool will_be_straight(const Stmt& body) {
+  return is_straight(rewrite(body, [](const Stmt& stmt) {
+    const bool is_loop = stmt.is<Loop>() || stmt.is<Map>() || stmt.is<Reduce>();
+    return is_loop && std::ranges::all_of(axes_of(stmt), is_tiny) ? body_of(stmt) : stmt;
+  }));
 }
 
 bool calls_maths_library(const Stmt& body) {

@@ -11,6 +11,8 @@ bool is_tiny(const ir::Axis& axis);
 /// Whether vector lanes can run `body` in lockstep: it has no loop that is not unrolled, no array
 /// of its own, and no way out.
 bool is_straight(const ir::Stmt& body);
+/// Whether it will be once its tiny loops are unrolled.
+bool will_be_straight(const ir::Stmt& body);
 
 bool calls_maths_library(const ir::Stmt& body);
 
