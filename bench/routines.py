@@ -43,8 +43,13 @@ def _cases(scale: int) -> Iterator[tuple[str, Operation, Any]]:
 
 def _milliseconds(operation: Operation, operand: Any, wait: Callable[[], None]) -> float:
     """The median of five calls, after one that is not counted."""
+
+    def call() -> None:
+        operation(operand)
+        wait()
+
     time.sleep(0.3)  # The other side's threads spin for a while after their work.
-    times = [elapsed(lambda: (operation(operand), wait())) for _ in range(6)]
+    times = [elapsed(call) for _ in range(6)]
     return 1e3 * statistics.median(times[1:])
 
 
