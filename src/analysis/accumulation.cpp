@@ -1,7 +1,5 @@
 #include "analysis/accumulation.h"
 
-#include <unordered_set>
-
 #include "ir/visit.h"
 
 namespace treadle::analysis {
@@ -10,11 +8,17 @@ namespace {
 using ir::Expr;
 using ir::Op;
 
+bool mentions(const Expr& expr, const std::unordered_set<Expr>& parts) {
+  bool found = false;
+  ir::walk(expr, [&](const Expr& part) { found |= parts.contains(part); });
+  return found;
+}
+
 bool may_reorder(const Expr& step) {
   // A float product in another order may overflow, or vanish, where this one does not.
   if (step.is(Op::Mul) && is_inexact(step.type())) return false;
   if (step.is(Op::Add) || step.is(Op::Sub) || step.is(Op::Mul)) {
-    return step.rule() != ir::Rule::Exact;
+    return is_integer(step.type()) || step.rule() != ir::Rule::Exact;
   }
   return step.is(Op::Min) || step.is(Op::Max) || step.is(Op::And) || step.is(Op::Or) ||
          step.is(Op::Xor);
@@ -25,7 +29,9 @@ class Totals {
  public:
   explicit Totals(const ir::Buffer& cell) : cell_(cell), totals_{ir::load(cell)} {}
 
-  std::optional<Op> op;
+  std::optional<Accumulation> found() const {
+    return op_ ? std::optional(Accumulation{*op_, totals_}) : std::nullopt;
+  }
 
   /// False if `stmt` misuses a total.
   bool admit(const ir::Stmt& stmt) {
@@ -43,33 +49,32 @@ class Totals {
   }
 
  private:
-  bool mentions_total(const Expr& expr) const {
-    bool found = false;
-    ir::walk(expr, [&](const Expr& part) { found |= totals_.contains(part); });
-    return found;
-  }
+  bool mentions_total(const Expr& expr) const { return mentions(expr, totals_); }
 
   bool is_total(const Expr& expr) {
     if (totals_.contains(expr)) return true;
     if (!may_reorder(expr)) return false;
     const Op step = expr.is(Op::Sub) ? Op::Add : *expr.op();
-    if (op.value_or(step) != step) return false;
-    op = step;
+    if (op_.value_or(step) != step) return false;
+    op_ = step;
     if (!mentions_total(expr[1])) return is_total(expr[0]);
     return !expr.is(Op::Sub) && !mentions_total(expr[0]) && is_total(expr[1]);
   }
 
   ir::Buffer cell_;
+  std::optional<Op> op_;
   std::unordered_set<Expr> totals_;
 };
 
 }  // namespace
 
-std::optional<Op> accumulation_in(const ir::Stmt& body, const ir::Buffer& cell) {
+bool Accumulation::is_in(const Expr& expr) const { return mentions(expr, totals); }
+
+std::optional<Accumulation> accumulation_in(const ir::Stmt& body, const ir::Buffer& cell) {
   Totals totals(cell);
   const bool misused =
       ir::contains(body, [&](const ir::Stmt& stmt) { return !totals.admit(stmt); });
-  return misused ? std::nullopt : totals.op;
+  return misused ? std::nullopt : totals.found();
 }
 
 }  // namespace treadle::analysis

@@ -1,14 +1,22 @@
 #pragma once
 
 #include <optional>
+#include <unordered_set>
 
 #include "ir/stmt.h"
 
 namespace treadle::analysis {
 
-/// The operation by which `body` accumulates into the scalar `cell`: it only ever stores
-/// `op(cell, something else)` there, in a way that may be reordered, and uses the cell's value for
-/// nothing else. Subtracting counts as adding.
-std::optional<ir::Op> accumulation_in(const ir::Stmt& body, const ir::Buffer& cell);
+struct Accumulation {
+  ir::Op op;
+  std::unordered_set<ir::Expr> totals;  ///< The load and the variables that hold the running total.
+
+  bool is_in(const ir::Expr& expr) const;
+};
+
+/// How `body` accumulates into the scalar `cell`: it only ever stores `op(cell, something else)`
+/// there, and uses the cell's value for nothing else. The steps may be reordered, provided that
+/// those on integers wrap. Subtracting counts as adding.
+std::optional<Accumulation> accumulation_in(const ir::Stmt& body, const ir::Buffer& cell);
 
 }  // namespace treadle::analysis

@@ -34,6 +34,25 @@ def total(a, b, n):
     return s
 
 
+def count(a, b, n):
+    votes = 0
+    for i in range(n):
+        for j in range(i):
+            if a[i] > b[j]:
+                votes += 1
+            elif a[j] > 0:
+                votes -= 2
+    return votes
+
+
+def numbering(a, b, n):
+    k = 0
+    for i in range(n):
+        if a[i] > 0:
+            k += 1
+        b[i] = k
+
+
 def running_total(a, b, n):
     s = 0.0
     for i in range(n):
@@ -55,6 +74,8 @@ def search(a, b, n):
         (even_from_odd, "has independent iterations"),
         (recurrence, "one may use an element that another writes"),
         (total, "is a reduction into 's'"),
+        (count, "is a reduction into 'votes'"),
+        (numbering, "each hands 'k' to the next"),
         (running_total, "each hands 's' to the next"),
         (search, "it may end early"),
     ],

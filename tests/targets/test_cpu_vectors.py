@@ -63,12 +63,25 @@ def hard_integers(dtype):
     )
 
 
+@pytest.mark.parametrize("fastmath", [False, True])
 @pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "i4", "u4", "i8", "u8"])
-def test_integers_divide_exactly_in_lanes(dtype):
+def test_integers_divide_exactly_in_lanes(dtype, fastmath):
     values = hard_integers(dtype)
     a, b = (x.ravel() for x in np.meshgrid(values, values))
-    compiled = treadle.jit(divisions, target="cpu")
+    compiled = treadle.jit(divisions, target="cpu", fastmath=fastmath)
     with np.errstate(all="ignore"):
         # Multiples of the divisor and their neighbours are where an estimate may round wrongly.
         for dividends in a, a // b * b, a // b * b - 1, a // b * b + 1:
             np.testing.assert_array_equal(compiled(dividends, b), divisions(dividends, b))
+
+
+@pytest.mark.parametrize("fastmath", [False, True])
+@pytest.mark.parametrize("dtype", ["i4", "u4", "i8"])
+def test_multiples_of_one_divisor_divide_exactly(dtype, fastmath):
+    def shared(a, b):
+        return a // b, (a + b) % b, np.fmod(a - b, b)
+
+    compiled = treadle.jit(shared, target="cpu", fastmath=fastmath)
+    for divisor in np.arange(1, 200, dtype=dtype):
+        a = np.arange(-500, 500).astype(dtype) * divisor
+        np.testing.assert_array_equal(compiled(a, divisor), shared(a, divisor))

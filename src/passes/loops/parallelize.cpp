@@ -29,10 +29,16 @@ struct Accumulator {
 std::optional<Accumulator> take_accumulator(Loop& loop, const Expr& place) {
   const Buffer own(place.loaded()->name(), place.type(), 0);
   const Stmt body = with_cell_for(loop.body, place, own);
-  const auto op = analysis::accumulation_in(body, own);
-  if (!op) return std::nullopt;
-  loop.body = body;
-  return Accumulator{place, own, *op};
+  const auto found = analysis::accumulation_in(body, own);
+  if (!found) return std::nullopt;
+  // A share of an integer total may overflow where the total does not.
+  loop.body = rewrite_exprs(body, [&](const Expr& expr) {
+    const bool is_step = expr.is(Op::Add) || expr.is(Op::Sub) || expr.is(Op::Mul);
+    return is_step && is_integer(expr.type()) && found->is_in(expr)
+               ? apply(*expr.op(), expr.operands(), Rule::Wraps)
+               : expr;
+  });
+  return Accumulator{place, own, found->op};
 }
 
 Stmt as_reduce(const Loop& loop, const std::vector<Accumulator>& accumulators,

@@ -19,9 +19,9 @@ std::optional<Store> as_atomic(const Store& store) {
   const Expr& step = store.value;
   if (store.atomic || step.operands().size() != 2 || step.op() == nullptr) return std::nullopt;
   const Expr on_cell = rewrite(step, [&](const Expr& e) { return e == element ? load(cell) : e; });
-  const auto op = analysis::accumulation_in(Store{cell, {}, on_cell}, cell);
-  if (!op || (step[0] != element && step[1] != element) || size_of(element.type()) < 4 ||
-      (is_complex(element.type()) && op != Op::Add)) {
+  const auto found = analysis::accumulation_in(Store{cell, {}, on_cell}, cell);
+  if (!found || (step[0] != element && step[1] != element) || size_of(element.type()) < 4 ||
+      (is_complex(element.type()) && found->op != Op::Add)) {
     return std::nullopt;
   }
   const Expr term = step[step[0] == element ? 1 : 0];
@@ -29,7 +29,7 @@ std::optional<Store> as_atomic(const Store& store) {
                step.is(Op::Sub)
                    ? apply(Op::Neg, {term}, is_integer(term.type()) ? Rule::Wraps : Rule::Exact)
                    : term,
-               op};
+               found->op};
 }
 
 /// Makes the stores to `target` atomic where it can, and drops the loads that fed only them.

@@ -14,17 +14,19 @@ using namespace ir;
 
 Expr wrapping(Op op, const Expr& a, const Expr& b) { return apply(op, {a, b}, Rule::Wraps); }
 Expr real(const Expr& value) { return cast(Type::Float64, value); }
+Expr inverse_of(const Expr& b) { return apply(Op::Div, {constant(Type::Float64, 1), real(b)}); }
 
-/// Up to 32 bits, rounding never carries a quotient across an integer.
+/// Half a unit on the dividend keeps a quotient of up to 32 bits so far from any integer that no
+/// rounding carries it across one.
 Expr short_quotient(const Expr& a, const Expr& b, bool floors) {
-  return cast(a.type(),
-              apply(floors ? Op::Floor : Op::Trunc, {apply(Op::Div, {real(a), real(b)})}));
+  const Expr half = apply(Op::CopySign, {constant(Type::Float64, 0.5), real(floors ? b : a)});
+  return cast(a.type(), apply(floors ? Op::Floor : Op::Trunc, {(real(a) + half) * inverse_of(b)}));
 }
 
 /// The first estimate is out by a few thousand at most, and the second is one of the two nearest
 /// integers. An estimate of 2^63 converts to -2^63, which is the same in wrapping arithmetic.
 Expr long_quotient(const Expr& a, const Expr& b, bool floors) {
-  const Expr inverse = apply(Op::Div, {constant(Type::Float64, 1), real(b)});
+  const Expr inverse = inverse_of(b);
   const auto rest_after = [&](const Expr& quotient) {
     return wrapping(Op::Sub, a, wrapping(Op::Mul, quotient, b));
   };
