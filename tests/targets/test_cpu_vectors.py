@@ -21,13 +21,46 @@ def in_cells(a, b, k):
     a[:] = b.astype(np.int32) // np.int32(k)
 
 
-@pytest.mark.parametrize("function", [masked_twice, weighted_by_mask, in_cells])
+def in_runs(a, b, k):
+    for i in range(len(b) - 2):
+        a[i] = b[i] > k and (b[i + 1] < 50 or b[i + 2] > 70)
+
+
+@pytest.mark.parametrize("function", [masked_twice, weighted_by_mask, in_cells, in_runs])
 def test_gcc_vectorises(function, tmp_path, monkeypatch):
     report = tmp_path / "report.txt"
     monkeypatch.setenv("CC", f"gcc -fopt-info-vec-optimized={report}")
     compiled = treadle.jit(function, target="cpu")
     assert_agrees(compiled, lambda: (np.arange(4096.0) % 3, np.arange(4096.0) % 99, 7), exact=True)
     assert "loop vectorized" in report.read_text()
+
+
+def runs(a, b):
+    long = short = 0
+    for i in range(len(a) - 2):
+        if a[i] and b[i]:
+            short += 1
+            if a[i + 1] and not b[i + 2]:
+                long += 1
+        elif b[i + 1]:
+            short -= 1
+    return long, short
+
+
+def guarded(a, b):
+    count = 0
+    for i in range(len(a)):
+        if i + 9 < len(b) and b[i + 9] and a[i]:
+            count += 1
+    return count
+
+
+@pytest.mark.parametrize("function", [runs, guarded])
+def test_nested_branches_keep_their_meaning(function, target):
+    def make_args():
+        return tuple(np.random.default_rng(0).random((2, 3001)) < 0.5)
+
+    assert_agrees(treadle.jit(function, target=target), make_args, exact=True)
 
 
 def in_rows(a, p, q):

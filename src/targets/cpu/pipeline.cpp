@@ -16,6 +16,7 @@
 #include "targets/cpu/schedule/defer_checks.h"
 #include "targets/cpu/schedule/divide_in_floats.h"
 #include "targets/cpu/schedule/early_terms.h"
+#include "targets/cpu/schedule/flatten_branches.h"
 #include "targets/cpu/schedule/hoist_divisions.h"
 #include "targets/cpu/schedule/interleave.h"
 #include "targets/cpu/schedule/keep_room.h"
@@ -109,6 +110,7 @@ passes::Pipeline pipeline(const Machine& machine) {
       {"assign_threads", on_machine(assign_threads)},
       {"simplify", passes::simplify},
       {"pick_ahead", pick_ahead, /*needs_unscheduled=*/true},
+      {"flatten_branches", flatten_branches, /*needs_unscheduled=*/true},
       {"vectorize", vectorize},
       {"place_arrays", place_arrays, /*needs_unscheduled=*/true},
       {"simplify", passes::simplify},
