@@ -20,8 +20,9 @@ bool may_reorder(const Expr& step) {
   if (step.is(Op::Add) || step.is(Op::Sub) || step.is(Op::Mul)) {
     return is_integer(step.type()) || step.rule() != ir::Rule::Exact;
   }
-  return step.is(Op::Min) || step.is(Op::Max) || step.is(Op::And) || step.is(Op::Or) ||
-         step.is(Op::Xor);
+  return step.is(Op::Min) || step.is(Op::Max) || step.is(Op::FMin) || step.is(Op::FMax) ||
+         step.is(Op::And) || step.is(Op::Or) || step.is(Op::Xor) ||
+         (step.is(Op::Not) && step.type() == ir::Type::Bool);
 }
 
 /// Follows the values that hold a cell's running total.
@@ -54,10 +55,10 @@ class Totals {
   bool is_total(const Expr& expr) {
     if (totals_.contains(expr)) return true;
     if (!may_reorder(expr)) return false;
-    const Op step = expr.is(Op::Sub) ? Op::Add : *expr.op();
+    const Op step = expr.is(Op::Sub) ? Op::Add : expr.is(Op::Not) ? Op::Xor : *expr.op();
     if (op_.value_or(step) != step) return false;
     op_ = step;
-    if (!mentions_total(expr[1])) return is_total(expr[0]);
+    if (expr.is(Op::Not) || !mentions_total(expr[1])) return is_total(expr[0]);
     return !expr.is(Op::Sub) && !mentions_total(expr[0]) && is_total(expr[1]);
   }
 

@@ -16,7 +16,7 @@ struct Accumulation {
 
 /// How `body` accumulates into the scalar `cell`: it only ever stores `op(cell, something else)`
 /// there, and uses the cell's value for nothing else. The steps may be reordered, provided that
-/// those on integers wrap. Subtracting counts as adding.
+/// those on integers wrap. Subtracting counts as adding, and toggling as Xor.
 std::optional<Accumulation> accumulation_in(const ir::Stmt& body, const ir::Buffer& cell);
 
 }  // namespace treadle::analysis

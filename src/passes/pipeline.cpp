@@ -1,12 +1,4 @@
 #include "passes/pipeline.h"
-#include "passes/cleanup/join_branches.h"
-#include "passes/cleanup/merge_cells.h"
-#include "passes/loops/block_triangles.h"
-#include "passes/masks/bound_values.h"
-#include "passes/masks/check_first.h"
-#include "passes/masks/scatters.h"
-#include "passes/masks/skip_packing.h"
-#include "passes/masks/total_by_bins.h"
 
 #include <set>
 
@@ -22,17 +14,28 @@
 #include "passes/cleanup/fix_bounds.h"
 #include "passes/cleanup/hoist_checks.h"
 #include "passes/cleanup/hoist_invariants.h"
+#include "passes/cleanup/join_branches.h"
+#include "passes/cleanup/merge_cells.h"
 #include "passes/cleanup/remove_dead_code.h"
 #include "passes/cleanup/reuse_values.h"
 #include "passes/cleanup/simplify.h"
 #include "passes/contractions/hoist_contractions.h"
 #include "passes/contractions/regroup_products.h"
 #include "passes/contractions/thin_products.h"
+#include "passes/loops/block_triangles.h"
+#include "passes/loops/close_recurrences.h"
+#include "passes/loops/count_whiles.h"
 #include "passes/loops/fuse_maps.h"
 #include "passes/loops/order_axes.h"
 #include "passes/loops/parallelize.h"
 #include "passes/loops/resolve_pivots.h"
 #include "passes/loops/sink_loops.h"
+#include "passes/loops/split_searches.h"
+#include "passes/masks/bound_values.h"
+#include "passes/masks/check_first.h"
+#include "passes/masks/scatters.h"
+#include "passes/masks/skip_packing.h"
+#include "passes/masks/total_by_bins.h"
 #include "passes/reductions/fuse_reductions.h"
 #include "passes/reductions/multiply_in_order.h"
 #include "passes/scheduled.h"
@@ -64,6 +67,8 @@ Pipeline common_pipeline() {
       {"reuse_values", reuse_values},
       {"simplify", simplify},
       {"merge_cells", merge_cells},
+      {"count_whiles", count_whiles},
+      {"close_recurrences", close_recurrences},
       {"bound_values", bound_values},
       {"hoist_checks", hoist_checks},
       {"remove_dead_code", remove_dead_code},
@@ -87,6 +92,7 @@ Pipeline common_pipeline() {
       {"hoist_contractions", hoist_contractions},
       {"unroll_shallow_products", unroll_shallow_products},
       {"parallelize", parallelize},
+      {"split_searches", split_searches},
       {"accumulate_atomically", accumulate_atomically},
       {"multiply_in_order", multiply_in_order},
       {"order_axes", order_axes},

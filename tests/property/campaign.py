@@ -16,13 +16,14 @@ from property.isolation import error_of, isolated, kind_of
 
 # Of each hundred seeds. Stencils and grids are slow to interpret, and contractions soon repeat.
 FAMILY_SHARES = {
-    "functions": 27,
-    "language": 22,
+    "functions": 23,
+    "language": 20,
     "wide": 13,
     "nests": 11,
     "lines": 7,
     "masks": 7,
     "general": 6,
+    "scalars": 6,
     "records": 3,
     "contraction": 2,
     "stencil": 1,

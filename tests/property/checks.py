@@ -19,6 +19,7 @@ from property.masks import mask_program
 from property.nests import nest_program
 from property.program import arguments, enlarged_arguments
 from property.records import records_program
+from property.scalars import scalars_program
 from property.stencils import stencil_program
 from property.wide import wide_program
 from treadle._testing import Stages
@@ -35,6 +36,7 @@ FAMILIES = {
     "functions": function_program,
     "language": language_program,
     "records": records_program,
+    "scalars": scalars_program,
 }
 ENLARGED = "call 1, planned as if large"
 

@@ -21,6 +21,7 @@ SEEDS = {
         "functions": 30,
         "language": 20,
         "records": 6,
+        "scalars": 20,
     },
     "test_compiled_code_agrees_with_numpy": {
         "general": 4,
@@ -34,6 +35,7 @@ SEEDS = {
         "functions": 3,
         "language": 2,
         "records": 12,
+        "scalars": 12,
     },
     "test_meshes_agree_with_numpy": dict.fromkeys(FAMILIES, 6),
     "test_kernels_compile": {
@@ -48,6 +50,7 @@ SEEDS = {
         "functions": 1,
         "language": 1,
         "records": 1,
+        "scalars": 2,
     },
 }
 

@@ -1,6 +1,7 @@
 #include "passes/cleanup/remove_dead_code.h"
 
 #include <algorithm>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "analysis/memory.h"
@@ -11,10 +12,44 @@ namespace {
 
 using namespace ir;
 
+/// The scalars whose values reach nothing but stores to such scalars.
+analysis::Buffers idle_cells(const Stmt& body, const analysis::Memory& memory) {
+  analysis::Buffers idle;
+  std::unordered_multimap<Expr, Expr> sources;
+  Exprs needed;
+  walk(body, [&](const Stmt& stmt) {
+    const auto* store = stmt.as<Store>();
+    if (const Buffer* cell = stmt.is<Allocate>() ? declared_buffer(stmt) : nullptr;
+        cell != nullptr && cell->rank() == 0 && memory.is_alone(*cell)) {
+      idle.insert(*cell);
+    } else if (const auto* let = stmt.as<Let>()) {
+      sources.emplace(let->var, let->value);
+    } else if (store != nullptr && idle.contains(store->buffer)) {
+      sources.emplace(load(store->buffer), store->value);
+    } else {
+      for_each_expr(stmt, [&](const Expr& expr) { needed.push_back(expr); });
+      for_each_buffer(stmt, [&](const Buffer& buffer) {
+        if (idle.contains(buffer)) needed.push_back(load(buffer));
+      });
+    }
+  });
+  std::unordered_set<Expr> seen;
+  while (!needed.empty() && !idle.empty()) {
+    const Expr expr = needed.back();
+    needed.pop_back();
+    if (!seen.insert(expr).second) continue;
+    if (expr.loaded() != nullptr) idle.erase(*expr.loaded());
+    for (const Expr& operand : expr.operands()) needed.push_back(operand);
+    for (auto [at, end] = sources.equal_range(expr); at != end; ++at) needed.push_back(at->second);
+  }
+  return idle;
+}
+
 /// Goes through a function backwards, and keeps what something later needs.
 class Sweeper {
  public:
-  explicit Sweeper(const Function& function) : memory_(function) {
+  explicit Sweeper(const Function& function)
+      : memory_(function), idle_(idle_cells(function.body, memory_)) {
     for (const Parameter& parameter : function.parameters) {
       if (const auto* array = std::get_if<ArrayParameter>(&parameter)) read_.insert(array->buffer);
     }
@@ -41,7 +76,7 @@ class Sweeper {
   }
 
   bool is_read(const Buffer& buffer) const {
-    return read_.contains(buffer) || !memory_.is_alone(buffer);
+    return (read_.contains(buffer) && !idle_.contains(buffer)) || !memory_.is_alone(buffer);
   }
 
   bool is_dead(const Stmt& stmt) const {
@@ -82,6 +117,7 @@ class Sweeper {
   }
 
   analysis::Memory memory_;
+  analysis::Buffers idle_;
   std::unordered_set<Var> used_;
   std::unordered_set<Buffer> read_;
   std::unordered_set<Buffer> named_;

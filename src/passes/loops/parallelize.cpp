@@ -11,6 +11,7 @@
 #include "passes/common.h"
 #include "passes/loops/distribute.h"
 #include "passes/loops/fixed_elements.h"
+#include "passes/loops/untangle.h"
 #include "passes/scheduled.h"
 
 namespace treadle::passes {
@@ -140,15 +141,15 @@ class Parallelizer {
 std::variant<Stmt, std::string> as_parallel(const Stmt& stmt, const analysis::Memory& memory,
                                             const analysis::Dependences& dependences,
                                             Remarks& remarks) {
-  Loop loop = *stmt.as<Loop>();
   const auto in_order = [&](std::string_view reason) {
     remarks.missed(stmt.where(), fmt::format("runs its iterations in order: {}", reason));
     return std::string(reason);
   };
-  if (may_jump_out(loop.body)) return in_order("it may end early");
-  if (contains<Bind, Slot>(loop.body)) return in_order("it binds a name to different arrays");
-  if (contains<Library, Transfer>(loop.body)) return in_order("it calls a library");
+  if (may_jump_out(stmt)) return in_order("it may end early");
+  if (contains<Bind, Slot>(stmt)) return in_order("it binds a name to different arrays");
+  if (contains<Library, Transfer>(stmt)) return in_order("it calls a library");
 
+  auto [before, loop, after] = untangled(stmt, memory);
   std::vector<Accumulator> accumulators;
   for (const Buffer& buffer : analysis::effects_of(loop.body).writes) {
     if (buffer.rank() > 0 || !memory.is_alone(buffer)) continue;
@@ -179,7 +180,7 @@ std::variant<Stmt, std::string> as_parallel(const Stmt& stmt, const analysis::Me
     return Stmt(Map{{loop.axis}, loop.body}, stmt.where());
   }
   remarks.done(stmt.where(), fmt::format("is a reduction into {}", describe(accumulators[0].own)));
-  return as_reduce(loop, accumulators, stmt.where());
+  return seq({before, as_reduce(loop, accumulators, stmt.where()), after});
 }
 
 Function parallelize(const Function& function, Remarks& remarks) {

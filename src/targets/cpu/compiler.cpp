@@ -101,7 +101,7 @@ std::vector<std::string> Compiler::flags(const targets::BuildOptions& options) c
     text += " -fpeel-loops --param max-completely-peel-times=4 --param max-peel-times=0";
     // Both would move work into the arms of a select, where the vectoriser gives up on it.
     text += " -fno-tree-sink -fno-thread-jumps";
-    // So it does when a comparison of a select has been made into a select of truth values.
+    // This would turn a comparison of a select into a select of truth values, which stops it too.
     text += " -fno-tree-pre";
     if (!options.scalar_math) {
       for (const std::string& name : vector_functions()) text += " -DTR_VECTOR_" + name;

@@ -39,7 +39,7 @@ class Reordering {
   Reordering(const Map& map, const analysis::Memory& memory, const analysis::Facts& facts)
       : lane_(map.axes.back().var), memory_(memory), facts_(facts) {}
 
-  bool may_harm(const Stmt& body) {
+  bool may_harm(const Stmt& body) && {
     bool harms = false;
     const auto meet = [&](const Expr& element) {
       if (element.loaded() == nullptr || element.loaded()->rank() == 0) return;

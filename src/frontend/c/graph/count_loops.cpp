@@ -1,11 +1,9 @@
 #include "frontend/c/graph/count_loops.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "analysis/memory.h"
 #include "frontend/c/graph/follower.h"
-#include "frontend/c/graph/norms.h"
 #include "ir/linear.h"
 #include "ir/visit.h"
 
@@ -177,13 +175,8 @@ Expr Follower::with_bounds_read(const Expr& test, const std::set<Buffer>& writte
   return with_operands(test, operands);
 }
 
-void Follower::follow_loop(Stmt loop) {
+void Follower::follow_loop(const Stmt& loop) {
   const std::set<Buffer> written = analysis::effects_of(loop).writes;
-  for (const auto& [cell, known] : *values_) {
-    if (!written.contains(cell) || !is_float(cell.type()) || known.constant() == nullptr) continue;
-    const double start = known.constant()->number.real();
-    if (start >= 0 && !std::signbit(start)) loop = with_maxima_reorderable(loop, cell);
-  }
   Stmts body = statements(loop.as<While>()->body);
   if (const If* exit = body.empty() ? nullptr : as_exit(body[0])) {
     body[0] = Stmt(If{with_bounds_read(exit->condition, written), exit->then}, body[0].where());

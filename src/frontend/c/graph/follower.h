@@ -37,7 +37,7 @@ class Follower {
   ir::Expr held(const std::string& name, const ir::Expr& value);
   bool in_scope(const ir::Expr& expr) const;
 
-  void follow_loop(ir::Stmt loop);
+  void follow_loop(const ir::Stmt& loop);
   ir::Expr with_bounds_read(const ir::Expr& test, const std::set<ir::Buffer>& written);
   Counting probe(const ir::Stmts& body, const std::set<ir::Buffer>& written);
   void count_trips(Counting& counting);

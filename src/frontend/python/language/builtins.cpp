@@ -99,10 +99,13 @@ Builtin extreme(const char* name, bool is_max) {
     const BoxPtr best = new_box(name, {});
     const auto is_first = [&] { return truth(operate("Is", {best->value(), Value()})); };
     for_each_item(iterable, [&](const Value& item) {
-      set(best, dispatch(Value(best->value()), [&](const Value& so_far) {
-            return so_far.is_none() ? item : better(is_max, so_far, item, c["key"]);
-          }));
+      const auto with = [&](const Value& so_far) {
+        return so_far.is_none() ? item : better(is_max, so_far, item, c["key"]);
+      };
+      const Value so_far = best->value();
+      set(best, is_first().is_false() ? with(so_far) : dispatch(so_far, with));
     });
+    if (is_first().is_false()) return Value(best->value());
     const bool needs_item = is_ellipsis(c["default"]);
     if (needs_item) {
       check(negation(is_first()), "ValueError", {"{}() iterable argument is empty", {name}});

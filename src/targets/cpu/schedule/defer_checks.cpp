@@ -1,10 +1,9 @@
 #include "targets/cpu/schedule/defer_checks.h"
 
-#include <algorithm>
-
 #include "analysis/sizes.h"
 #include "ir/builder.h"
 #include "passes/common.h"
+#include "targets/cpu/schedule/float_tests.h"
 #include "targets/cpu/schedule/straight.h"
 
 namespace treadle::cpu {
@@ -14,47 +13,6 @@ using namespace ir;
 
 /// A shorter reduction is not vectorised.
 constexpr double fewest_deferred = 64;
-
-bool tests_floats(const Expr& condition) {
-  if (condition.op() == nullptr) return false;
-  if (condition[0].type() != Type::Bool) return is_inexact(condition[0].type());
-  return std::ranges::all_of(condition.operands(), tests_floats);
-}
-
-/// The store of `if floats: flag = True; leave`, by which check_first looks for a failure.
-const Store* flag_raised_by(const Stmt& stmt) {
-  const auto* branch = stmt.as<If>();
-  if (branch == nullptr || !branch->otherwise.empty() || !tests_floats(branch->condition))
-    return nullptr;
-  const Stmts steps = statements(branch->then);
-  const auto* store = steps.size() == 2 && steps[1].is<Leave>() ? steps[0].as<Store>() : nullptr;
-  return store != nullptr && store->indices.empty() && store->value.is_true() ? store : nullptr;
-}
-
-/// A Block whose only effect is to raise a flag and leave may as well go on to its end.
-Stmt without_leaving(const Stmt& stmt) {
-  if (!stmt.is<Block>() || may_jump_out(stmt)) return stmt;
-  analysis::Buffers flags;
-  const Stmt rest = rewrite(body_of(stmt), [&](const Stmt& inner) {
-    const Store* store = flag_raised_by(inner);
-    if (store != nullptr) flags.insert(store->buffer);
-    return store != nullptr ? Stmt() : inner;
-  });
-  if (flags.size() != 1 || contains<Leave, Check>(rest) ||
-      !analysis::effects_of(rest).writes.empty())
-    return stmt;
-  // gcc cannot vectorise a truth value that is set under a branch.
-  Builder builder(stmt.where());
-  const Buffer raised = builder.cell("raised", constant(Type::Int32, 0));
-  builder.add(rewrite(body_of(stmt), [&](const Stmt& inner) {
-    if (flag_raised_by(inner) == nullptr) return inner;
-    const Expr now = cast(Type::Int32, inner.as<If>()->condition);
-    return Stmt(Store{raised, {}, either(load(raised), now)}, inner.where());
-  }));
-  const Buffer& flag = *flags.begin();
-  builder.store(flag, {}, either(load(flag), cast(Type::Bool, load(raised))));
-  return builder.finish();
-}
 
 bool can_wait(const Stmt& stmt) {
   const auto* check = stmt.as<Check>();
@@ -76,7 +34,7 @@ class Deferrer {
     if (axes[0].schedule != Schedule::Unset ||
         sizes_.planned_count(axes.back().extent()) < fewest_deferred)
       return {};
-    const Stmt body = rewrite(body_of(loop), without_leaving);
+    Stmt body = rewrite(body_of(loop), without_leaving);
     if (!will_be_straight(rewrite(body, [](const Stmt& s) { return can_wait(s) ? Stmt() : s; })) ||
         contains(body, [](const Stmt& s) { return is_parallel(s) && contains<Check>(s); }))
       return {};
@@ -131,16 +89,15 @@ class Deferrer {
 
 Function defer_checks(const Function& function, passes::Remarks& remarks) {
   const auto is_suspect = [](const Stmt& stmt) {
-    return (stmt.is<Map>() || stmt.is<Reduce>()) && contains(stmt, [](const Stmt& inner) {
-             return can_wait(inner) || flag_raised_by(inner) != nullptr;
-           });
+    return (stmt.is<Map>() || stmt.is<Reduce>()) &&
+           contains(stmt, [](const Stmt& inner) { return can_wait(inner) || inner.is<Block>(); });
   };
   if (!contains(function.body, is_suspect)) return function;
   const Deferrer deferrer(function);
   return function.with_body(rewrite(function.body, [&](const Stmt& stmt) {
-    const Stmt deferred = is_suspect(stmt) ? deferrer.deferred(stmt) : Stmt();
+    Stmt deferred = is_suspect(stmt) ? deferrer.deferred(stmt) : Stmt();
     if (deferred.empty()) return stmt;
-    remarks.done(stmt.where(), "raises its exceptions at its end");
+    if (contains<Check>(stmt)) remarks.done(stmt.where(), "raises its exceptions at its end");
     return deferred;
   }));
 }

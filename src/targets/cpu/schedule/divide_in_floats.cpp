@@ -77,13 +77,16 @@ bool divides_only_values(const Stmt& body) {
 
 }  // namespace
 
-Function divide_in_floats(const Function& function, passes::Remarks& /*remarks*/) {
-  return function.with_body(rewrite(function.body, [](const Stmt& stmt) {
+Function divide_in_floats(const Function& function, passes::Remarks& remarks) {
+  return function.with_body(rewrite(function.body, [&](const Stmt& stmt) {
     const auto* map = stmt.as<Map>();
     if (map == nullptr || map->axes.back().schedule != Schedule::Simd ||
         !divides_only_values(map->body))
       return stmt;
-    return map_children(stmt, [](const Stmt& body) { return rewrite_exprs(body, in_floats); });
+    Stmt changed =
+        map_children(stmt, [](const Stmt& body) { return rewrite_exprs(body, in_floats); });
+    if (!changed.same_as(stmt)) remarks.done(stmt.where(), "divides its integers as floats");
+    return changed;
   }));
 }
 

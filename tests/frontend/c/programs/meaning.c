@@ -122,9 +122,17 @@ static void largest(int n, const double* a) {
   for (int i = 0; i < n; ++i) norm = fmax(norm, fabs(a[i]));  // runs, reduction
   // Which zero comes first decides its sign.
   double signed_most = -1;
-  for (int i = 0; i < n; ++i)  // runs, in order
+  for (int i = 0; i < n; ++i)  // runs, reduction
     signed_most = a[i] > signed_most ? a[i] : signed_most;
-  printf("%a %a %a\n", most, norm, signed_most);
+  int place = -1;
+  double least = 1e9;
+  for (int i = 0; i < n; ++i) {  // runs
+    if (a[i] < least) {
+      least = a[i];
+      place = i;
+    }
+  }
+  printf("%a %a %a %d\n", most, norm, signed_most, place);
 }
 
 static void thirds(int n, double* a) {
