@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "analysis/cost.h"
 #include "analysis/extremum.h"
+#include "analysis/sizes.h"
 #include "ir/builder.h"
 #include "passes/common.h"
 #include "passes/loops/parallelize.h"
@@ -14,9 +14,13 @@ namespace {
 
 using namespace ir;
 
-constexpr double fewest_pieces = 16;
-/// Of a loop with none inside it. Any other has one iteration to a piece.
-constexpr int64_t piece_length = 256;
+constexpr double fewest_pieces = 15;
+
+/// The last piece runs in order, but each costs as much to start as some fifty light iterations.
+int64_t piece_length(const Loop& loop, double iterations) {
+  if (contains<Loop, While, Map, Reduce, Scan>(loop.body)) return 1;
+  return iterations < 16384 ? 64 : 256;
+}
 
 class Splitter {
  public:
@@ -29,10 +33,11 @@ class Splitter {
         contains<Library, Transfer, Bind, Slot>(stmt))
       return {};
     const Loop& loop = *stmt.as<Loop>();
-    const int64_t length = contains<Loop, While, Map, Reduce, Scan>(loop.body) ? 1 : piece_length;
+    const double iterations = sizes_.planned_count(loop.axis.extent());
+    const int64_t length = piece_length(loop, iterations);
     const analysis::Buffers written = analysis::effects_of(stmt).writes;
     const auto is_cell = [&](const Buffer& b) { return b.rank() == 0 && memory_.is_alone(b); };
-    if (sizes_.planned_count(loop.axis.extent()) < fewest_pieces * static_cast<double>(length) ||
+    if (iterations < fewest_pieces * static_cast<double>(length) ||
         loop.axis.extent().reads_memory() || !std::ranges::all_of(written, is_cell))
       return {};
     for (const Buffer& cell : written) {

@@ -13,6 +13,9 @@ namespace {
 
 using namespace ir;
 
+/// A shorter loop is quicker as it is.
+constexpr int64_t fewest_trips = 16;
+
 /// Whether the sign of a zero among the values that `body` stores to `cell` is certain to be plus,
 /// or is free. It goes by where each value comes from.
 bool has_plain_zeros(const Stmt& body, const Buffer& cell) {
@@ -135,7 +138,9 @@ Untangled untangled(const Stmt& loop, const analysis::Memory& memory) {
   analysis::Buffers cells = analysis::effects_of(loop).writes;
   std::erase_if(cells, [](const Buffer& buffer) { return buffer.rank() > 0; });
   Untangler untangler(loop);
-  if (std::ranges::all_of(cells, [&](const Buffer& cell) { return memory.is_alone(cell); })) {
+  const auto trips = loop.as<Loop>()->axis.extent().integer();
+  if (trips.value_or(fewest_trips) >= fewest_trips &&
+      std::ranges::all_of(cells, [&](const Buffer& cell) { return memory.is_alone(cell); })) {
     for (const Buffer& cell : cells) untangler.take_if_extremum(cell);
     for (const Buffer& cell : cells) untangler.take_if_flag(cell);
   }

@@ -41,6 +41,9 @@ class InteriorFinder {
 
   const Axes& interior() const { return interior_; }
 
+  /// Beside inner loops, choices that are made once for each point cost too little to matter.
+  bool pays() const { return window_.empty() || slides_; }
+
  private:
   void meet(const Expr& expr) {
     if (expr.op() == nullptr || expr.operands().size() != 2 || expr[0].type() != Type::Int64 ||
@@ -75,6 +78,7 @@ class InteriorFinder {
       Expr& bound = near_begin ? interior_[d].begin : interior_[d].end;
       const Expr tighter = facts_.simplify(near_begin ? max(bound, latest) : min(bound, earliest));
       narrowed_ |= tighter != bound;
+      slides_ |= earliest != latest;
       bound = tighter;
     }
   }
@@ -100,6 +104,7 @@ class InteriorFinder {
   Axes interior_;
   Axes window_;
   bool narrowed_ = false;
+  bool slides_ = false;
 };
 
 }  // namespace
@@ -138,6 +143,7 @@ Expr Interior::contains(const Axes& whole, size_t count) const {
 Interior interior_of(const Stmt& sweep, analysis::Facts& facts, const analysis::Sizes& sizes) {
   InteriorFinder finder(sweep, facts, sizes);
   const Stmt body = finder.find();
+  if (!finder.pays()) return {axes_of(sweep), body_of(sweep)};
   return {finder.interior(), body};
 }
 
