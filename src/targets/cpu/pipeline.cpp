@@ -19,6 +19,7 @@
 #include "targets/cpu/schedule/flatten_branches.h"
 #include "targets/cpu/schedule/hoist_divisions.h"
 #include "targets/cpu/schedule/interleave.h"
+#include "targets/cpu/schedule/join_axes.h"
 #include "targets/cpu/schedule/keep_room.h"
 #include "targets/cpu/schedule/lay_out.h"
 #include "targets/cpu/schedule/mirror_matrices.h"
@@ -30,6 +31,7 @@
 #include "targets/cpu/schedule/private_copies.h"
 #include "targets/cpu/schedule/register_tiles.h"
 #include "targets/cpu/schedule/row_sweep.h"
+#include "targets/cpu/schedule/stop_early.h"
 #include "targets/cpu/schedule/stream_stores.h"
 #include "targets/cpu/schedule/tasks.h"
 #include "targets/cpu/schedule/trim_reductions.h"
@@ -103,6 +105,8 @@ passes::Pipeline pipeline(const Machine& machine) {
       {"defer_checks", defer_checks, /*needs_unscheduled=*/true},
       {"split_interiors", passes::split_interiors, /*needs_unscheduled=*/true},
       {"trim_reductions", trim_reductions, /*needs_unscheduled=*/true},
+      {"join_axes", join_axes, /*needs_unscheduled=*/true},
+      {"stop_early", stop_early, /*needs_unscheduled=*/true},
       {"expose_parallelism", divide_for_threads},
       {"privatize", scatter_to_copies, /*needs_unscheduled=*/true},
       {"lay_out_for_lanes", lay_out_for_lanes, /*needs_unscheduled=*/true},

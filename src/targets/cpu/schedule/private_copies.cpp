@@ -5,6 +5,7 @@
 #include "passes/masks/privatize.h"
 #include "passes/masks/scatters.h"
 #include "passes/reductions/totals.h"
+#include "passes/scopes.h"
 #include "targets/cpu/schedule/staging.h"
 
 namespace treadle::cpu {
@@ -86,7 +87,11 @@ Function scatter_to_copies(const Function& function, passes::Remarks& remarks) {
       .add = [&](const Scatter& scatter, const Expr& count,
                  Builder& builder) { add_for_threads(scatter, count, memory, builder); },
   };
-  return passes::privatize(function, copying, remarks);
+  const Function copied = passes::privatize(function, copying, remarks);
+  return copied.with_body(passes::rewrite_outer(copied.body, [&](const Stmt& stmt) {
+    if (!stmt.is<Map>() || !contains(stmt, passes::is_atomic_store)) return Stmt();
+    return on_one_thread(staged_in_order(*stmt.as<Map>(), memory, stmt.where()));
+  }));
 }
 
 }  // namespace treadle::cpu

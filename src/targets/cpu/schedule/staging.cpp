@@ -1,9 +1,12 @@
 #include "targets/cpu/schedule/staging.h"
 
+#include <algorithm>
+
 #include "analysis/cost.h"
 #include "ir/builder.h"
 #include "passes/common.h"
 #include "passes/masks/scatters.h"
+#include "passes/reductions/totals.h"
 
 namespace treadle::cpu {
 namespace {
@@ -16,7 +19,24 @@ constexpr int64_t stretch_length = 256;
 /// Less arithmetic than this gains nothing from vectors.
 constexpr double fewest_staged_operations = 8;
 
+/// A loop or a branch that has only scalars to set.
+bool is_inner_work(const Stmt& stmt) {
+  return (stmt.is<Loop>() || stmt.is<If>()) && !contains<Check>(stmt) && !may_jump_out(stmt) &&
+         std::ranges::all_of(analysis::effects_of(stmt).writes,
+                             [](const Buffer& buffer) { return buffer.rank() == 0; });
+}
+
 }  // namespace
+
+Stmt on_one_thread(const Stmt& stmt) {
+  if (!contains(stmt, is_atomic_store)) return stmt;
+  if (!is_atomic_store(stmt)) {
+    return map_children(is_parallel(stmt) ? passes::in_order(stmt) : stmt, on_one_thread);
+  }
+  const Store& store = *stmt.as<Store>();
+  const Expr value = passes::combine(*store.atomic, load(store.buffer, store.indices), store.value);
+  return {Store{store.buffer, store.indices, value}, stmt.where()};
+}
 
 Stmt staged_in_order(const Map& map, const analysis::Memory& memory, const SourceLocation& where) {
   Stmt unstaged = loops_over(map.axes, map.body, where);
@@ -31,7 +51,7 @@ Stmt staged_in_order(const Map& map, const analysis::Memory& memory, const Sourc
   for (const Stmt& stmt : statements(map.body)) {
     if (!contains(stmt, is_atomic_store)) {
       if (memory.conflict(analysis::effects_of(stmt), analysis::effects_of(seq(behind))) ||
-          !(stmt.is<Let>() || stmt.is<Store>() || stmt.is<Allocate>())) {
+          !(stmt.is<Let>() || stmt.is<Store>() || stmt.is<Allocate>() || is_inner_work(stmt))) {
         return unstaged;
       }
       ahead.push_back(stmt);
@@ -48,7 +68,10 @@ Stmt staged_in_order(const Map& map, const analysis::Memory& memory, const Sourc
   for (const Stmt& stmt : ahead) {
     if (stmt.is<Allocate>() && needed.buffers.contains(stmt.as<Allocate>()->buffer))
       return unstaged;
-    for_each_expr(stmt, [&](const Expr& expr) { operations += analysis::operation_count(expr); });
+    walk(stmt, [&](const Stmt& inner) {
+      for_each_expr(inner,
+                    [&](const Expr& expr) { operations += analysis::operation_count(expr); });
+    });
   }
   const Axis& axis = map.axes.back();
   if (operations < fewest_staged_operations || lt(axis.extent(), 16).is_true()) return unstaged;

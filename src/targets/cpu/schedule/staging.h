@@ -4,6 +4,10 @@
 
 namespace treadle::cpu {
 
+/// `stmt` with its atomic stores as plain ones, and all around them in order. Threads would fight
+/// over the elements, and make float sums differ from run to run.
+ir::Stmt on_one_thread(const ir::Stmt& stmt);
+
 /// A Map with atomic stores as loops for one thread. Where it pays, each stretch of iterations
 /// first computes its indices and values in a Map of its own, which can use vectors, and then
 /// stores them.

@@ -9,8 +9,8 @@
 #include "ir/builder.h"
 #include "passes/common.h"
 #include "passes/masks/scatters.h"
-#include "passes/reductions/totals.h"
 #include "targets/cpu/schedule/grain.h"
+#include "targets/cpu/schedule/staging.h"
 #include "targets/cpu/schedule/straight.h"
 
 namespace treadle::cpu {
@@ -20,17 +20,6 @@ using namespace ir;
 
 /// A long Map has this many tasks a thread, so that one that falls behind is helped out.
 constexpr int tasks_per_thread = 4;
-
-/// Threads would fight over the elements, and make float sums differ from run to run.
-Stmt on_one_thread(const Stmt& stmt) {
-  if (!contains(stmt, passes::is_atomic_store)) return stmt;
-  if (!passes::is_atomic_store(stmt)) {
-    return map_children(is_parallel(stmt) ? passes::in_order(stmt) : stmt, on_one_thread);
-  }
-  const Store& store = *stmt.as<Store>();
-  const Expr value = passes::combine(*store.atomic, load(store.buffer, store.indices), store.value);
-  return {Store{store.buffer, store.indices, value}, stmt.where()};
-}
 
 class Sharer {
  public:
