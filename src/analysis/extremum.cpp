@@ -178,7 +178,7 @@ class Finder {
       const bool stays = !change.kept || holds(change.kept, cell_, current);
       return stays ? holds(x, cell_, current) : x == change.kept;
     };
-    int contests = 0;
+    int contests = 0;  // Comparisons of the new value with the best so far.
     for (const Expr& part : conjuncts(change.condition)) {
       const bool compares = part.is(Op::Lt) || part.is(Op::Le);
       const bool rises = compares && is_best(part[0]) && part[1] == change.value;
@@ -198,8 +198,9 @@ class Finder {
   Buffer cell_;
   Substitution lets_;  ///< Those that load nothing.
   std::unordered_map<Var, Buffer> readings_;
-  Buffers used_;  ///< For something else.
-  /// For the cell and its companions, the conditions that change it at each place.
+  Buffers used_;  ///< Scalars whose values serve more than their own changes.
+  /// For the cell and its companions, the conditions that change it at each place. A place is a run
+  /// of statements that are all executed or none, and in which equal conditions come out alike.
   std::map<Buffer, std::map<int, std::unordered_set<Expr>>> occasions_;
   std::map<Buffer, Expr> companions_;
   std::optional<Op> op_;

@@ -27,15 +27,6 @@ std::map<Buffer, Expr> last_stores(const Stmts& stmts) {
   return values;
 }
 
-bool tests_overflow_of(const Expr& condition, const Buffer& cell) {
-  bool found = false;
-  walk(condition, [&](const Expr& part) {
-    found |= (part.is(Op::AddOverflows) || part.is(Op::SubOverflows)) &&
-             loaded_buffers(part).contains(cell);
-  });
-  return found;
-}
-
 }  // namespace
 
 Expr Handovers::Handover::step() const {
@@ -57,16 +48,11 @@ Handovers::Handovers(const Stmt& loop, const Memory& memory) : memory_(memory) {
     if (const Buffer* own = declared_buffer(stmt)) written_.insert(*own);
   }
   const Buffers outside = free_symbols(loop).buffers;
-  for (const auto& entry : last_stores(stmts)) {
-    const Buffer& cell = entry.first;
-    const auto guards_overflow = [&](const Stmt& stmt) {
-      return stmt.is<Check>() &&
-             tests_overflow_of(substitute(stmt.as<Check>()->condition, lets_), cell);
-    };
+  for (const auto& [cell, value] : last_stores(stmts)) {
     if (!outside.contains(cell) || !memory.is_alone(cell) ||
-        memory.storage(cell) != Storage::Register || std::ranges::any_of(stmts, guards_overflow))
+        memory.storage(cell) != Storage::Register)
       continue;
-    if (const Expr next = resolved(entry.second, cell)) all_.push_back({cell, next});
+    if (const Expr next = resolved(value, cell)) all_.push_back({cell, next});
   }
 }
 

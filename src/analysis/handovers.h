@@ -20,7 +20,7 @@ class Handovers {
     ir::Expr step() const;
   };
 
-  /// `loop` is a Loop or a While. A scalar whose next value is checked for overflow is left out.
+  /// `loop` is a Loop or a While.
   Handovers(const ir::Stmt& loop, const Memory& memory);
 
   const std::vector<Handover>& all() const { return all_; }

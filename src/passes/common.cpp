@@ -74,7 +74,7 @@ bool is_invariant(const Expr& expr, const Stmt& stmt) {
 }
 
 bool is_modest(const Expr& expr, const analysis::Facts& facts) {
-  constexpr int64_t largest = int64_t{1} << 57;
+  constexpr int64_t largest = int64_t{1} << 57;  // Above any extent that Facts allows.
   return expr.type() == Type::Int64 && !expr.reads_memory() &&
          facts.proves(within(expr, -largest, largest));
 }

@@ -67,6 +67,7 @@ Pipeline common_pipeline() {
       {"reuse_values", reuse_values},
       {"simplify", simplify},
       {"merge_cells", merge_cells},
+      {"remove_dead_code", remove_dead_code},
       {"count_whiles", count_whiles},
       {"close_recurrences", close_recurrences},
       {"bound_values", bound_values},

@@ -1,12 +1,14 @@
 """Loops that hand scalars from one iteration to the next, and are parallel all the same."""
 
 import math
+import re
 
 import numpy as np
 import pytest
 
 import treadle
 from agreement import assert_agrees
+from treadle._testing import Stages
 
 SIZE = 5003
 
@@ -91,12 +93,33 @@ def counted(x, start):
     return i
 
 
+def alternating_integers(x, start):
+    terms, sign, weight = np.empty_like(x), 1, 0.5
+    for i in range(len(x)):
+        terms[i] = sign * x[i] + weight
+        sign = -sign
+        weight *= -1
+    return terms, sign, weight
+
+
+def steepest(x, start):
+    previous, top, is_sorted = x[0], np.float64(start), True
+    for i in range(len(x)):
+        top = max(top, abs(x[i] - previous))
+        if x[i] < previous:
+            is_sorted = False
+        previous = x[i]
+    return top, is_sorted
+
+
 REMARKS = {
+    alternating_integers: "has independent iterations",
+    steepest: "is a reduction",
     by_branch: "is a reduction into 'best'",
     by_call: "is a reduction into 'best'",
-    with_place: "searches its pieces side by side",
+    with_place: "search side by side",
     time_step: "is a reduction into 'fastest'",
-    closest_pair: "searches its pieces side by side",
+    closest_pair: "search side by side",
     clamped: "is a reduction into 'changed'",
     flattened: "has independent iterations",
     alternating: "has independent iterations",
@@ -141,3 +164,49 @@ def test_a_maximum_that_forgets_at_a_nan_stays_in_order(target):
     x = np.linspace(9, 0, SIZE)
     x[100] = math.nan
     assert treadle.jit(since_gap, target=target)(x) == x[101]
+
+
+def upwards(x, i):
+    while i < len(x):
+        x[i] = 1
+        i += 1
+
+
+def downwards(x, i):
+    while i >= 0:
+        x[i] = 1
+        i -= 1
+
+
+def stepping(x, k):
+    for _ in range(len(x)):
+        x[k] = 1
+        k += 1
+
+
+@pytest.mark.parametrize("function", [upwards, downwards, stepping])
+@pytest.mark.parametrize("start", [-(2**63), -(2**62), -5, 0, 7, 2**62, 2**63 - 1])
+def test_a_counter_may_start_anywhere(function, start, target):
+    assert_agrees(treadle.jit(function, target=target), lambda: (np.zeros(100), start))
+
+
+def best_subset(weights, count):
+    best, at = -1.0, -1
+    for subset in range(count):
+        total = 0.0
+        for j in range(len(weights)):
+            total += weights[j] * ((subset >> j) & 1)
+        if total > best:
+            best, at = total, subset
+    return at
+
+
+def test_a_search_with_more_iterations_than_pieces():
+    weights = np.array([1.0, -1, 2, -2, 3, 0, 1, -1, 0, 2, -3, 1, 1, 0, -1, 2, 0, 4])
+    compiled = treadle.jit(best_subset, target="cpu")
+    assert compiled(weights, 2**18 - 5) == sum(1 << j for j in np.flatnonzero(weights > 0))
+
+
+def test_a_search_keeps_no_value_for_each_iteration():
+    planned = Stages(lambda weights: best_subset(weights, 2**30), (np.ones(30),)).text(-1)
+    assert max(map(int, re.findall(r"host \w+\[(\d+)\]", planned))) == 2**16

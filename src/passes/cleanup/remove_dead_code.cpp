@@ -1,10 +1,9 @@
 #include "passes/cleanup/remove_dead_code.h"
 
 #include <algorithm>
-#include <unordered_map>
 #include <unordered_set>
 
-#include "analysis/memory.h"
+#include "analysis/sources.h"
 #include "ir/visit.h"
 
 namespace treadle::passes {
@@ -15,24 +14,21 @@ using namespace ir;
 /// The scalars whose values reach nothing but stores to such scalars.
 analysis::Buffers idle_cells(const Stmt& body, const analysis::Memory& memory) {
   analysis::Buffers idle;
-  std::unordered_multimap<Expr, Expr> sources;
   Exprs needed;
   walk(body, [&](const Stmt& stmt) {
     const auto* store = stmt.as<Store>();
     if (const Buffer* cell = stmt.is<Allocate>() ? declared_buffer(stmt) : nullptr;
         cell != nullptr && cell->rank() == 0 && memory.is_alone(*cell)) {
       idle.insert(*cell);
-    } else if (const auto* let = stmt.as<Let>()) {
-      sources.emplace(let->var, let->value);
-    } else if (store != nullptr && idle.contains(store->buffer)) {
-      sources.emplace(load(store->buffer), store->value);
-    } else {
+    } else if (!stmt.is<Let>() && (store == nullptr || !idle.contains(store->buffer))) {
       for_each_expr(stmt, [&](const Expr& expr) { needed.push_back(expr); });
       for_each_buffer(stmt, [&](const Buffer& buffer) {
         if (idle.contains(buffer)) needed.push_back(load(buffer));
       });
     }
   });
+  if (idle.empty()) return idle;
+  const analysis::Sources sources = analysis::sources_in(body);
   std::unordered_set<Expr> seen;
   while (!needed.empty() && !idle.empty()) {
     const Expr expr = needed.back();

@@ -7,10 +7,12 @@
 #include "analysis/accumulation.h"
 #include "analysis/cost.h"
 #include "analysis/handovers.h"
+#include "analysis/sources.h"
 #include "ir/builder.h"
 #include "passes/cleanup/reuse_values.h"
 #include "passes/cleanup/simplify.h"
 #include "passes/common.h"
+#include "passes/loops/untangle.h"
 #include "passes/speculation.h"
 
 namespace treadle::passes {
@@ -32,8 +34,11 @@ Stmt with_value_for(const Stmt& body, const Buffer& cell, const Expr& value) {
 
 class Closer {
  public:
-  Closer(const Function& function, Remarks& remarks)
-      : memory_(function), facts_(analysis::Facts::throughout(function)), remarks_(remarks) {}
+  Closer(const Function& function, const analysis::Buffers& counters, Remarks& remarks)
+      : memory_(function),
+        facts_(analysis::Facts::throughout(function)),
+        counters_(counters),
+        remarks_(remarks) {}
 
   Stmt closed(const Stmt& stmt) {
     if (!stmt.is<Loop>() || may_jump_out(stmt)) return stmt;
@@ -61,19 +66,30 @@ class Closer {
 
  private:
   static bool flips(const Handover& each) {
-    return is_float(each.cell.type())
-               ? each.next == apply(Op::Neg, {load(each.cell)})
-               : each.cell.type() == Type::Int64 && each.next == -load(each.cell);
+    const Expr held = load(each.cell);
+    if (each.cell.type() == Type::Int64) return each.next == -held;
+    return is_float(held.type()) &&
+           (each.next == apply(Op::Neg, {held}) || (each.next.is(Op::Mul) && each.next[0] == held &&
+                                                    each.next[1] == constant(held.type(), -1)));
   }
 
+  /// Values must not overflow, even in iterations that an exception would have cut off.
   bool is_regular(const Handover& each, const Stmt& loop) const {
+    if (is_integer(each.cell.type()) && !counters_.contains(each.cell)) return false;
+    if (flips(each)) return true;
+    const auto size = [&](const Expr& x) {
+      const analysis::Range range = facts_.range(x);
+      return std::max(-static_cast<double>(range.low), static_cast<double>(range.high));
+    };
     const Expr step = each.step();
-    return flips(each) || (step && is_invariant(step, loop) && is_modest(step, facts_));
+    return step && is_invariant(step, loop) &&
+           size(step) * size(loop.as<Loop>()->axis.extent()) <= 0x1p62;
   }
 
   static Expr value_after(const Handover& each, const Expr& start, const Expr& trips) {
     if (!flips(each)) return start + each.step() * trips;
-    return select(eq(mod(trips, 2), 0), start, apply(Op::Neg, {start}));
+    const auto at_start = [&](const Expr& x) { return x == load(each.cell) ? start : x; };
+    return select(eq(mod(trips, 2), 0), start, rewrite(each.next, at_start));
   }
 
   bool lags(const Handover& each) const {
@@ -82,13 +98,14 @@ class Closer {
            safe_anywhere(each.next, memory_, facts_) == each.next;
   }
 
-  /// Whether an innermost loop would then hand on nothing but totals.
-  static bool only_accumulates(const Loop& loop, const std::vector<Handover>& lagging) {
-    return !contains<Loop, While, Map, Reduce, Scan, Library>(loop.body) &&
-           std::ranges::all_of(analysis::effects_of(loop.body).writes, [&](const Buffer& buffer) {
-             return buffer.rank() > 0 || std::ranges::count(lagging, buffer, &Handover::cell) > 0 ||
-                    analysis::accumulation_in(loop.body, buffer);
-           });
+  /// Whether an innermost loop would then hand on nothing that keeps it in order.
+  bool only_accumulates(const Loop& loop, const std::vector<Handover>& lagging) const {
+    if (contains<Loop, While, Map, Reduce, Scan, Library>(loop.body)) return false;
+    const Stmt body = untangled(loop, memory_).loop.body;
+    return std::ranges::all_of(analysis::effects_of(body).writes, [&](const Buffer& buffer) {
+      return buffer.rank() > 0 || std::ranges::count(lagging, buffer, &Handover::cell) > 0 ||
+             analysis::accumulation_in(body, buffer);
+    });
   }
 
   Stmt peeled(const Loop& loop, const std::vector<Handover>& lagging, const Stmt& original) {
@@ -114,6 +131,7 @@ class Closer {
 
   analysis::Memory memory_;
   analysis::Facts facts_;
+  const analysis::Buffers& counters_;
   Remarks& remarks_;
 };
 
@@ -121,12 +139,15 @@ class Closer {
 
 Function close_recurrences(const Function& function, Remarks& remarks) {
   if (!contains<Loop>(function.body)) return function;
-  Closer closer(function, remarks);
-  const Stmt body = rewrite(function.body, [&](const Stmt& stmt) { return closer.closed(stmt); });
-  if (body.same_as(function.body)) return function;
-  // What an inner loop adds in all is now a step of the loop around it.
-  return close_recurrences(simplify(reuse_values(function.with_body(body), remarks), remarks),
-                           remarks);
+  const analysis::Buffers counters = analysis::counters_in(
+      function.body, analysis::Memory(function), analysis::Facts::throughout(function));
+  // What an inner loop adds in all becomes a step of the loop around it.
+  for (Function result = function;;) {
+    Closer closer(result, counters, remarks);
+    const Stmt body = rewrite(result.body, [&](const Stmt& stmt) { return closer.closed(stmt); });
+    if (body.same_as(result.body)) return result;
+    result = simplify(reuse_values(result.with_body(body), remarks), remarks);
+  }
 }
 
 }  // namespace treadle::passes

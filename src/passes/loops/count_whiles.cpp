@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/handovers.h"
+#include "analysis/sources.h"
 #include "ir/builder.h"
 #include "passes/cleanup/reuse_values.h"
 #include "passes/cleanup/simplify.h"
@@ -30,7 +31,8 @@ Expr trips_while(const Expr& stays, const analysis::Handovers::Handover& counter
                   std::abs(step));
 }
 
-Stmt counted(const Stmt& stmt, const analysis::Memory& memory, const analysis::Facts& facts) {
+Stmt counted(const Stmt& stmt, const analysis::Buffers& counters, const analysis::Memory& memory,
+             const analysis::Facts& facts) {
   const auto* block = stmt.as<Block>();
   if (block == nullptr || !block->body.is<While>()) return stmt;
   Stmts body = statements(body_of(block->body));
@@ -45,6 +47,7 @@ Stmt counted(const Stmt& stmt, const analysis::Memory& memory, const analysis::F
 
   const analysis::Handovers handovers(block->body, memory);
   for (const auto& counter : handovers.all()) {
+    if (!counters.contains(counter.cell)) continue;
     const Expr whole = handovers.resolved(stays, counter.cell);
     const Expr trips = whole ? trips_while(whole, counter, facts) : Expr();
     if (!trips) continue;
@@ -61,8 +64,9 @@ Function count_whiles(const Function& function, Remarks& remarks) {
   if (!contains<While>(function.body)) return function;
   const analysis::Memory memory(function);
   const auto facts = analysis::Facts::throughout(function);
+  const analysis::Buffers counters = analysis::counters_in(function.body, memory, facts);
   const Stmt body =
-      rewrite(function.body, [&](const Stmt& s) { return counted(s, memory, facts); });
+      rewrite(function.body, [&](const Stmt& s) { return counted(s, counters, memory, facts); });
   if (body.same_as(function.body)) return function;
   return simplify(reuse_values(function.with_body(body), remarks), remarks);
 }

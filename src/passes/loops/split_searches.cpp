@@ -15,9 +15,10 @@ namespace {
 using namespace ir;
 
 constexpr double fewest_pieces = 15;
+constexpr int64_t most_pieces = 1 << 16;
 
-/// The last piece runs in order, but each costs as much to start as some fifty light iterations.
-int64_t piece_length(const Loop& loop, double iterations) {
+/// The best piece runs again, in order; but each costs some fifty light iterations to start.
+int64_t shortest_piece(const Loop& loop, double iterations) {
   if (contains<Loop, While, Map, Reduce, Scan>(loop.body)) return 1;
   return iterations < 16384 ? 64 : 256;
 }
@@ -25,7 +26,10 @@ int64_t piece_length(const Loop& loop, double iterations) {
 class Splitter {
  public:
   Splitter(const Function& function, Remarks& remarks)
-      : memory_(function), sizes_(function), remarks_(remarks) {}
+      : memory_(function),
+        sizes_(function),
+        facts_(analysis::Facts::throughout(function)),
+        remarks_(remarks) {}
 
   /// Empty unless it is such a search.
   Stmt split(const Stmt& stmt) {
@@ -34,31 +38,32 @@ class Splitter {
       return {};
     const Loop& loop = *stmt.as<Loop>();
     const double iterations = sizes_.planned_count(loop.axis.extent());
-    const int64_t length = piece_length(loop, iterations);
+    const int64_t shortest = shortest_piece(loop, iterations);
     const analysis::Buffers written = analysis::effects_of(stmt).writes;
     const auto is_cell = [&](const Buffer& b) { return b.rank() == 0 && memory_.is_alone(b); };
-    if (iterations < fewest_pieces * static_cast<double>(length) ||
-        loop.axis.extent().reads_memory() || !std::ranges::all_of(written, is_cell))
+    if (iterations < fewest_pieces * static_cast<double>(shortest) ||
+        !is_modest(loop.axis.extent(), facts_) || !std::ranges::all_of(written, is_cell))
       return {};
     for (const Buffer& cell : written) {
       const auto extremum = analysis::extremum_in(loop.body, cell);
       if (!extremum || extremum->companions.size() + 1 != written.size()) continue;
-      remarks_.done(stmt.where(), "searches its pieces side by side");
-      return in_pieces(stmt, length, cell, *extremum);
+      remarks_.done(stmt.where(), "is cut into pieces all the same, which search side by side");
+      return in_pieces(stmt, shortest, cell, *extremum);
     }
     return {};
   }
 
  private:
-  static Stmt in_pieces(const Stmt& stmt, int64_t length, const Buffer& cell,
+  static Stmt in_pieces(const Stmt& stmt, int64_t shortest, const Buffer& cell,
                         const analysis::Extremum& extremum) {
     const Axis& axis = stmt.as<Loop>()->axis;
+    Builder builder(stmt.where());
+    const Expr length = builder.let("length", max(ceil_div(axis.extent(), most_pieces), shortest));
     const auto piece_of = [&](const Expr& piece, const Stmt& body) {
       const Expr first = axis.begin + piece * length;
       const Expr end = length == 1 ? first + 1 : min(first + length, axis.end);
       return duplicate(Stmt(Loop{{axis.var, first, end}, body}, stmt.where()));
     };
-    Builder builder(stmt.where());
     const Expr pieces = ceil_div(max(axis.extent(), 0), length);
     const Buffer bests = builder.allocate(cell.name(), cell.type(), {pieces});
     builder.map("piece", 0, pieces, [&](const Expr& piece) {
@@ -80,6 +85,7 @@ class Splitter {
 
   analysis::Memory memory_;
   analysis::Sizes sizes_;
+  analysis::Facts facts_;
   Remarks& remarks_;
 };
 

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "analysis/extremum.h"
+#include "analysis/sources.h"
 #include "ir/builder.h"
 #include "passes/common.h"
 
@@ -19,15 +20,8 @@ constexpr int64_t fewest_trips = 16;
 /// Whether the sign of a zero among the values that `body` stores to `cell` is certain to be plus,
 /// or is free. It goes by where each value comes from.
 bool has_plain_zeros(const Stmt& body, const Buffer& cell) {
-  std::unordered_multimap<Expr, Expr> sources;
-  analysis::Buffers followed{cell};
+  analysis::Sources sources = analysis::sources_in(seq({Allocate{cell}, body}));
   walk(body, [&](const Stmt& stmt) {
-    if (stmt.is<Allocate>() && declared_buffer(stmt)->rank() == 0)
-      followed.insert(*declared_buffer(stmt));
-    if (const auto* let = stmt.as<Let>()) sources.emplace(let->var, let->value);
-    const auto* store = stmt.as<Store>();
-    if (store != nullptr && followed.contains(store->buffer))
-      sources.emplace(load(store->buffer), store->value);
     if (const auto* reduce = stmt.as<Reduce>()) {
       for (const auto& [result, op, value] : reduce->reductions) {
         if (op != Op::Mul) sources.emplace(result, value);

@@ -76,12 +76,14 @@ class Flattener {
 
 }  // namespace
 
-Function flatten_branches(const Function& function, passes::Remarks& /*remarks*/) {
+Function flatten_branches(const Function& function, passes::Remarks& remarks) {
   if (!contains<If>(function.body)) return function;
   const Flattener flattener(function);
   return function.with_body(rewrite(function.body, [&](const Stmt& stmt) {
     if ((!stmt.is<Map>() && !stmt.is<Reduce>()) || !will_be_straight(body_of(stmt))) return stmt;
-    return map_children(stmt, [&](const Stmt& body) { return flattener.flattened(body); });
+    Stmt flat = map_children(stmt, [&](const Stmt& body) { return flattener.flattened(body); });
+    if (!flat.same_as(stmt)) remarks.done(stmt.where(), "computes both arms of its short branches");
+    return flat;
   }));
 }
 

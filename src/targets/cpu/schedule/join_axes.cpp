@@ -89,12 +89,15 @@ class Joiner {
 
 }  // namespace
 
-Function join_axes(const Function& function, passes::Remarks& /*remarks*/) {
+Function join_axes(const Function& function, passes::Remarks& remarks) {
   const auto has_rows = [](const Stmt& s) { return s.is<Reduce>() && axes_of(s).size() > 1; };
   if (!contains(function.body, has_rows)) return function;
   Joiner joiner(function);
-  return function.with_body(
-      passes::rewrite_outer(function.body, [&](const Stmt& stmt) { return joiner.joined(stmt); }));
+  return function.with_body(passes::rewrite_outer(function.body, [&](const Stmt& stmt) {
+    Stmt joined = joiner.joined(stmt);
+    if (!joined.empty()) remarks.done(stmt.where(), "takes its rows as one");
+    return joined;
+  }));
 }
 
 }  // namespace treadle::cpu
