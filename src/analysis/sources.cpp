@@ -8,7 +8,7 @@ namespace treadle::analysis {
 
 using namespace ir;
 
-ValueSources sources_in(const Stmt& body) {
+ValueSources value_sources(const Stmt& body) {
   ValueSources sources;
   Buffers cells;
   walk(body, [&](const Stmt& stmt) {
@@ -28,7 +28,7 @@ ValueSources sources_in(const Stmt& body) {
 Buffers counters_in(const Stmt& body, const Memory& memory, const Facts& facts) {
   constexpr int64_t longest_step = int64_t{1} << 31;
   constexpr int64_t farthest_start = int64_t{1} << 57;
-  const ValueSources sources = sources_in(body);
+  const ValueSources sources = value_sources(body);
   Buffers counters;
   for (const auto& [held, value] : sources) {
     if (held.loaded() != nullptr && held.type() == Type::Int64 && memory.is_alone(*held.loaded()))

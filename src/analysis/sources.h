@@ -12,7 +12,7 @@ using ValueSources = std::unordered_multimap<ir::Expr, ir::Expr>;
 
 /// The value of each Let's variable, and all values stored to each scalar that `body` allocates,
 /// under the load of that scalar.
-ValueSources sources_in(const ir::Stmt& body);
+ValueSources value_sources(const ir::Stmt& body);
 
 /// The int64 scalars that start far from the type's ends and move by short steps, so that no
 /// feasible run brings them near those ends.

@@ -28,7 +28,7 @@ analysis::Buffers idle_cells(const Stmt& body, const analysis::Memory& memory) {
     }
   });
   if (idle.empty()) return idle;
-  const analysis::ValueSources sources = analysis::sources_in(body);
+  const analysis::ValueSources sources = analysis::value_sources(body);
   std::unordered_set<Expr> seen;
   while (!needed.empty() && !idle.empty()) {
     const Expr expr = needed.back();

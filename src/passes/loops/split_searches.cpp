@@ -15,7 +15,7 @@ namespace {
 using namespace ir;
 
 constexpr double fewest_pieces = 15;
-constexpr int64_t most_pieces = 1 << 16;
+constexpr int64_t most_searched_pieces = 1 << 16;
 
 /// The best piece runs again, in order; but each costs some fifty light iterations to start.
 int64_t shortest_piece(const Loop& loop, double iterations) {
@@ -58,7 +58,8 @@ class Splitter {
                         const analysis::Extremum& extremum) {
     const Axis& axis = stmt.as<Loop>()->axis;
     Builder builder(stmt.where());
-    const Expr length = builder.let("length", max(ceil_div(axis.extent(), most_pieces), shortest));
+    const Expr length =
+        builder.let("length", max(ceil_div(axis.extent(), most_searched_pieces), shortest));
     const auto piece_of = [&](const Expr& piece, const Stmt& body) {
       const Expr first = axis.begin + piece * length;
       const Expr end = length == 1 ? first + 1 : min(first + length, axis.end);

@@ -20,7 +20,7 @@ constexpr int64_t fewest_trips = 16;
 /// Whether the sign of a zero among the values that `body` stores to `cell` is certain to be plus,
 /// or is free. It goes by where each value comes from.
 bool has_plain_zeros(const Stmt& body, const Buffer& cell) {
-  analysis::ValueSources sources = analysis::sources_in(seq({Allocate{cell}, body}));
+  analysis::ValueSources sources = analysis::value_sources(seq({Allocate{cell}, body}));
   walk(body, [&](const Stmt& stmt) {
     if (const auto* reduce = stmt.as<Reduce>()) {
       for (const auto& [result, op, value] : reduce->reductions) {
