@@ -91,6 +91,8 @@ std::vector<std::string> Compiler::flags(const targets::BuildOptions& options) c
   // Earlier versions lack these flags.
   if (!is_clang_ && files_.find("gcc-12") != std::string::npos) {
     text += " -mmove-max=128 -mstore-max=128";
+    // A short loop made into such narrow moves would stall the vector loads that follow it.
+    text += " -fno-tree-loop-distribute-patterns";
   }
 #endif
   if (is_clang_) {
