@@ -70,8 +70,7 @@ bool may_have_gpu() {
 Forecast Placement::forecast_for(const tr_value* arguments) const {
   std::call_once(optimising_, [&] {
     // A signal's handler that called this function here would wait for its own thread.
-    const auto ask_nothing = [] {};
-    const Interruption put_off(ask_nothing);
+    const Interruption put_off;
     passes::Remarks unread;
     optimised_ = passes::run(passes::common_pipeline(), function_, unread);
     slanted_ = slanted_forms(optimised_);

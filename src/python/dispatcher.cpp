@@ -74,9 +74,8 @@ std::shared_ptr<Dispatcher::Entry> Dispatcher::compile(const Arguments& argument
   interruptibly([&] {
     // If a timer's handler could run again here, each tick would start a compilation within the
     // last, and none would end.
-    const auto never = [] {};
-    std::optional<Interruption> deaf;
-    if (is_in_handler) deaf.emplace(never);
+    std::optional<Interruption> put_off;
+    if (is_in_handler) put_off.emplace();
     entry->variant.emplace(std::move(special.function), options_, inputs->values().data(),
                            inputs->place());
   });

@@ -15,10 +15,14 @@ std::chrono::nanoseconds coarse_time() {
   return std::chrono::seconds(now.tv_sec) + std::chrono::nanoseconds(now.tv_nsec);
 }
 
+constexpr auto ask_nothing = [] {};
+
 }  // namespace
 
 Interruption::Interruption(FunctionRef<void()> ask)
     : ask_(ask), outer_(std::exchange(innermost_interruption, this)) {}
+
+Interruption::Interruption() : Interruption(ask_nothing) {}
 
 Interruption::~Interruption() { innermost_interruption = outer_; }
 

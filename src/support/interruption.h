@@ -24,6 +24,8 @@ class Interruption {
 
   /// `ask` runs on this thread alone, and throws to end the work. It must outlive this object.
   explicit Interruption(FunctionRef<void()> ask);
+  /// One that never comes, and so puts off those around it while it lives.
+  Interruption();
   Interruption(const Interruption&) = delete;
   Interruption& operator=(const Interruption&) = delete;
   ~Interruption();
