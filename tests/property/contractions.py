@@ -2,7 +2,7 @@
 
 import random
 
-from property.program import Program
+from property.program import Program, indented
 
 # Bounds of the columns and of the terms. All arrays are square, and n is their side.
 COLUMNS = [("0", "n")] * 3 + [("0", "i + 1"), ("i", "n"), ("i + 1", "n"), ("1", "n - 2")]
@@ -14,7 +14,7 @@ OTHERS = ["({0} - {1}) ** 2", "abs({0} + {1})", "np.maximum({0}, {1})"]
 
 def _nested(heads, body):
     for head in reversed(heads):
-        body = [head, *("    " + line for line in body)]
+        body = [head, *indented(body)]
     return body
 
 

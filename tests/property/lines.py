@@ -2,7 +2,7 @@
 
 import random
 
-from property.program import Program
+from property.program import Program, indented
 
 SHAPES = [(19, 13), (9, 37), (41, 9), (16, 24), (70, 10)]
 LARGE_SHAPES = [(531, 67), (40, 1100)]
@@ -49,7 +49,7 @@ class Writer:
             ],
         ]
         body = [line for step in self.rng.sample(steps, self.rng.randint(1, 2)) for line in step]
-        return [f"for j in {head}:", *("    " + line for line in body)]
+        return [f"for j in {head}:", *indented(body)]
 
     def statement(self):
         kind = self.rng.randrange(9)

@@ -28,6 +28,10 @@ def _drawn(seed, shape, dtype, values):
     return result.astype(dtype)
 
 
+def indented(lines):
+    return ["    " + line for line in lines]
+
+
 @dataclass(frozen=True)
 class Program:
     """`source` defines `f`, which returns a pair: what is promised to the bit, and what is not.

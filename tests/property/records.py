@@ -2,7 +2,7 @@
 
 import random
 
-from property.program import Program
+from property.program import Program, indented
 
 
 def records_program(seed):
@@ -38,10 +38,10 @@ def records_program(seed):
 
     body = [line for _ in range(rng.randint(2, 5)) for line in statement()]
     if in_loop:
-        body = ["for i in range(a.shape[1]):", *("    " + line for line in body)]
+        body = ["for i in range(a.shape[1]):", *indented(body)]
     head = ["b = a"] if rng.random() < 0.2 else []
     lines = [*head, *body, "return (), ()\n"]
-    source = "\n".join(["def f(a, b, rows, p, q):", *("    " + line for line in lines)])
+    source = "\n".join(["def f(a, b, rows, p, q):", *indented(lines)])
 
     def call(length):
         shape = (2, length, fields)

@@ -2,7 +2,7 @@
 
 import random
 
-from property.program import Program
+from property.program import Program, indented
 
 # What each starts as, by the first letter of its name.
 STARTS = {
@@ -16,10 +16,6 @@ STARTS = {
     "j": ["n - 1", "0"],
     "t": ["0.0"],
 }
-
-
-def _indented(lines):
-    return ["    " + line for line in lines]
 
 
 class _Writer:
@@ -68,7 +64,7 @@ class _Writer:
                 lambda: [f"{self.name('c')} += 1"],
             ]
             stores = [f"{best} = {x}", *rng.choices(also, [3, 4, 2, 1])[0]()]
-            return [f"if {test}:", *_indented(rng.sample(stores, len(stores)))]
+            return [f"if {test}:", *indented(rng.sample(stores, len(stores)))]
         other = self.term() if best[0] == "m" else f"-k[{i}]"
         return rng.choice(
             [
@@ -108,11 +104,11 @@ class _Writer:
             total, term = rng.choice([("c", "1"), ("c", "-2"), ("t", f"b[{self.counters[-1]}]")])
             return [f"if {self.condition()}: {self.name(total)} += {term}"]
         if kind == 4:
-            lines = [f"if {self.condition()}:", *_indented(self.statement(depth - 1))]
-            return lines + ["else:", *_indented(self.statement(depth - 1))] * (rng.random() < 0.5)
+            lines = [f"if {self.condition()}:", *indented(self.statement(depth - 1))]
+            return lines + ["else:", *indented(self.statement(depth - 1))] * (rng.random() < 0.5)
         self.counters.append(f"i{depth}")
         header = f"for i{depth} in range({rng.choice(['3', 'i % 5', 'min(n, 9)'])}):"
-        lines = [header, *_indented(self.statement(depth - 1))]
+        lines = [header, *indented(self.statement(depth - 1))]
         self.counters.pop()
         return lines
 
@@ -124,7 +120,7 @@ class _Writer:
             if rng.random() < 0.15:
                 body.insert(0, f"if {self.condition(0)}: continue")
             bounds = rng.choice(["n", "n", "1, n", "n - 1, -1, -1", "0, n, 2", "70, n"])
-            return [f"for i in range({bounds}):", *_indented(body)], []
+            return [f"for i in range({bounds}):", *indented(body)], []
         start, test, step = rng.choice(
             [
                 ("0", "i < n", "+= 1"),
@@ -134,7 +130,7 @@ class _Writer:
                 ("n - 1", "i > 12", "-= 4"),
             ]
         )
-        return [f"i = {start}", f"while {test}:", *_indented([*body, f"i {step}"])], ["i"]
+        return [f"i = {start}", f"while {test}:", *indented([*body, f"i {step}"])], ["i"]
 
 
 def scalars_program(seed):
@@ -156,7 +152,7 @@ def scalars_program(seed):
         lines.append(f"o[0] = 1.0 / {extrema[0]}")
     signs = "".join(f"{name} == 0 and math.copysign(1, {name}) < 0, " for name in extrema)
     lines.append(f"return (o, wide, ends, np.array([{signs}False])), ()\n")
-    source = "\n".join(["def f(a, b, k):", *_indented(lines)])
+    source = "\n".join(["def f(a, b, k):", *indented(lines)])
 
     def call(n):
         first = writer.rng.randrange(1000)
