@@ -51,7 +51,10 @@ def spoilt(length, **places):
 @pytest.mark.parametrize("function", [roots, log_sum, pairs, two_exceptions])
 def test_the_first_bad_element_decides_the_exception(function):
     compiled = treadle.jit(function, target="cpu")
-    assert "reduces in vectors" in compiled.explain(*spoilt(1000))
+    explained = compiled.explain(*spoilt(1000))
+    assert "reduces in vectors" in explained
+    # Checks of two types are made in a pass ahead of the loop.
+    assert ("raises its exceptions at its end" in explained) == (function is not two_exceptions)
     last = functools.partial(Stages(function, spoilt(1000)).interpret, -1)
     for places in {}, {"nan": 3}, {"negative": 70, "huge": -1}, {"huge": 0, "negative": -2}:
         assert_agrees(last, functools.partial(spoilt, 1000, **places), reference=function)
