@@ -170,8 +170,8 @@ class Finder {
     occasions_[cell][place].insert(change.condition);
     use(change.value);
     if (cell != cell_) {
-      const auto [entry, is_new] = companions_.try_emplace(cell, change.value);
-      if (!entry->second || entry->second != change.value) entry->second = {};
+      Expr& value = companions_.try_emplace(cell, change.value).first->second;
+      if (value && value != change.value) value = {};
       return;
     }
     const auto is_best = [&](const Expr& x) {
@@ -196,7 +196,7 @@ class Finder {
   }
 
   Buffer cell_;
-  Substitution lets_;  ///< Those that load nothing.
+  Substitution lets_;  ///< Those that load nothing, and those in the arm of a change.
   std::unordered_map<Var, Buffer> readings_;
   Buffers used_;  ///< Scalars whose values serve more than their own changes.
   /// For the cell and its companions, the conditions that change it at each place. A place is a run

@@ -29,6 +29,14 @@ std::map<Buffer, Expr> last_stores(const Stmts& stmts) {
 
 }  // namespace
 
+bool may_hand_over(const Stmt& stmt) {
+  const auto sets_scalar = [](const Stmt& s) {
+    return s.is<Store>() && s.as<Store>()->indices.empty();
+  };
+  return (stmt.is<Loop>() || stmt.is<While>()) &&
+         std::ranges::any_of(statements(body_of(stmt)), sets_scalar);
+}
+
 Expr Handovers::Handover::step() const {
   if (cell.type() != Type::Int64) return {};
   const Expr difference = next - load(cell);
@@ -36,11 +44,8 @@ Expr Handovers::Handover::step() const {
 }
 
 Handovers::Handovers(const Stmt& loop, const Memory& memory) : memory_(memory) {
+  if (!may_hand_over(loop)) return;
   const Stmts stmts = statements(body_of(loop));
-  const auto sets_scalar = [](const Stmt& s) {
-    return s.is<Store>() && s.as<Store>()->indices.empty();
-  };
-  if (std::ranges::none_of(stmts, sets_scalar)) return;
   written_ = effects_of(loop).writes;
   for (const Stmt& stmt : stmts) {
     if (const auto* let = stmt.as<Let>()) lets_[let->var] = substitute(let->value, lets_);

@@ -7,6 +7,9 @@
 
 namespace treadle::analysis {
 
+/// Whether it is a Loop or a While that has any of the Handovers below to look for.
+bool may_hand_over(const ir::Stmt& stmt);
+
 /// The scalars that each iteration of a loop reads and then sets once, whatever the data, and what
 /// they are set to.
 class Handovers {

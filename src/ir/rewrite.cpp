@@ -95,6 +95,14 @@ Stmt rewrite_exprs(const Stmt& stmt, FunctionRef<Expr(const Expr&)> change) {
   });
 }
 
+Expr substitute(const Expr& expr, const Expr& part, const Expr& value) {
+  return rewrite(expr, [&](const Expr& each) { return each == part ? value : each; });
+}
+
+Stmt substitute(const Stmt& stmt, const Expr& part, const Expr& value) {
+  return rewrite_exprs(stmt, [&](const Expr& each) { return each == part ? value : each; });
+}
+
 Stmt map_children(const Stmt& stmt, FunctionRef<Stmt(const Stmt&)> change) {
   return change_fields(stmt, {.stmt = change});
 }

@@ -71,6 +71,9 @@ Stmt map_exprs(const Stmt& stmt, FunctionRef<Expr(const Expr&)> change);
 using Substitution = std::unordered_map<Var, Expr>;
 Expr substitute(const Expr& expr, const Substitution& values);
 Stmt substitute(const Stmt& stmt, const Substitution& values);
+/// With `value` wherever the expression `part` stands.
+Expr substitute(const Expr& expr, const Expr& part, const Expr& value);
+Stmt substitute(const Stmt& stmt, const Expr& part, const Expr& value);
 /// Renames buffers, in their declarations too.
 Stmt substitute(const Stmt& stmt, const std::unordered_map<Buffer, Buffer>& buffers);
 

@@ -11,8 +11,10 @@ namespace {
 
 using namespace ir;
 
-/// The scalars whose values reach nothing but stores to such scalars.
+/// The scalars whose values reach nothing but stores to such scalars. Without a loop, the sweep
+/// finds those by itself.
 analysis::Buffers idle_cells(const Stmt& body, const analysis::Memory& memory) {
+  if (!contains<Loop, While>(body)) return {};
   analysis::Buffers idle;
   Exprs needed;
   walk(body, [&](const Stmt& stmt) {

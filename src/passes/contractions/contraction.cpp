@@ -38,8 +38,7 @@ std::optional<Update> Update::at(const Site& site) {
   }
   const Expr element = substitute(load(store->buffer, store->indices), recent);
   const Var total(store->buffer.name(), store->buffer.type());
-  const Expr step = rewrite(substitute(store->value, recent),
-                            [&](const Expr& part) { return part == element ? total : part; });
+  const Expr step = substitute(substitute(store->value, recent), element, total);
   if (!uses(step, total)) return std::nullopt;
 
   const Substitution lets = site.lets();

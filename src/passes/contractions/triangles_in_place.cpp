@@ -146,9 +146,7 @@ class TriangleSharer {
 
     const Var product("product", spread.element.type());
     Stmt body = seq({{Let{product, load(spread.target(), own->indices)}, nest.where()},
-                     rewrite_exprs(spread.body, [&](const Expr& expr) {
-                       return expr == spread.element ? product : expr;
-                     })});
+                     substitute(spread.body, spread.element, product)});
     const analysis::Dependences dependences(memory_);
     for (auto map = spread.maps.rbegin(); map != spread.maps.rend(); ++map) {
       if (dependences.carried(axes_of(*map), body)) return false;

@@ -29,7 +29,7 @@ Stmt with_value_for(const Stmt& body, const Buffer& cell, const Expr& value) {
   Stmts stmts = statements(body);
   std::erase_if(stmts,
                 [&](const Stmt& s) { return s.is<Store>() && s.as<Store>()->buffer == cell; });
-  return rewrite_exprs(seq(stmts), [&](const Expr& x) { return x == load(cell) ? value : x; });
+  return substitute(seq(stmts), load(cell), value);
 }
 
 class Closer {
@@ -88,8 +88,7 @@ class Closer {
 
   static Expr value_after(const Handover& each, const Expr& start, const Expr& trips) {
     if (!flips(each)) return start + each.step() * trips;
-    const auto at_start = [&](const Expr& x) { return x == load(each.cell) ? start : x; };
-    return select(eq(mod(trips, 2), 0), start, rewrite(each.next, at_start));
+    return select(eq(mod(trips, 2), 0), start, substitute(each.next, load(each.cell), start));
   }
 
   bool lags(const Handover& each) const {
@@ -138,7 +137,7 @@ class Closer {
 }  // namespace
 
 Function close_recurrences(const Function& function, Remarks& remarks) {
-  if (!contains<Loop>(function.body)) return function;
+  if (!contains(function.body, analysis::may_hand_over)) return function;
   const analysis::Buffers counters = analysis::counters_in(
       function.body, analysis::Memory(function), analysis::Facts::throughout(function));
   // What an inner loop adds in all becomes a step of the loop around it.

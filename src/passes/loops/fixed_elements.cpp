@@ -25,8 +25,7 @@ Exprs fixed_elements(const Stmt& loop) {
 }
 
 Stmt with_cell_for(const Stmt& body, const Expr& place, const Buffer& cell) {
-  const Stmt loads_changed =
-      rewrite_exprs(body, [&](const Expr& part) { return part == place ? load(cell) : part; });
+  const Stmt loads_changed = substitute(body, place, load(cell));
   return rewrite(loads_changed, [&](const Stmt& stmt) {
     const auto* store = stmt.as<Store>();
     if (store == nullptr || load(store->buffer, store->indices) != place) return stmt;

@@ -45,9 +45,7 @@ std::optional<Stmt> in_element(const Stmt* at, const Axes& around,
   const Stmt touch = Store{end->buffer, end->indices, element};
   if (dependences.between(Stmt(If{inside, others, {}}), touch)) return std::nullopt;
 
-  const Stmt moved = rewrite_exprs(seq({at[1], at[2], at[3]}), [&](const Expr& expr) {
-    return expr == load(cell->buffer) ? element : expr;
-  });
+  const Stmt moved = substitute(seq({at[1], at[2], at[3]}), load(cell->buffer), element);
   return rewrite(moved, [&](const Stmt& stmt) -> Stmt {
     const auto* store = stmt.as<Store>();
     if (store == nullptr) return stmt;

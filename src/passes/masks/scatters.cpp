@@ -18,7 +18,7 @@ std::optional<Store> as_atomic(const Store& store) {
   const Buffer cell("cell", element.type(), 0);
   const Expr& step = store.value;
   if (store.atomic || step.operands().size() != 2 || step.op() == nullptr) return std::nullopt;
-  const Expr on_cell = rewrite(step, [&](const Expr& e) { return e == element ? load(cell) : e; });
+  const Expr on_cell = substitute(step, element, load(cell));
   const auto found = analysis::accumulation_in(Store{cell, {}, on_cell}, cell);
   if (!found || (step[0] != element && step[1] != element) || size_of(element.type()) < 4 ||
       (is_complex(element.type()) && found->op != Op::Add)) {

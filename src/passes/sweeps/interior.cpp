@@ -110,7 +110,7 @@ class InteriorFinder {
 }  // namespace
 
 bool is_sweep(const Stmt& stmt) {
-  return is_windowed_sweep(stmt) && !ir::contains<Reduce, Loop, Block>(body_of(stmt));
+  return !ir::contains<Reduce, Loop, Block>(stmt) && is_windowed_sweep(stmt);
 }
 
 bool is_windowed_sweep(const Stmt& stmt) {
